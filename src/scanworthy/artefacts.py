@@ -1,0 +1,5 @@
+"""The names that the simulator, the networks and the tables share, in channel and column order."""
+
+ARTEFACTS = ("motion", "noise", "blur", "wrap", "spike", "bias", "ghosting")
+CAUSES = ("task", *ARTEFACTS)
+OTHER_CONTRASTS = ("T2-weighted", "FLAIR")

@@ -1,0 +1,1 @@
+from scanworthy.images.nifti import read_nifti as read_volume

@@ -1,0 +1,98 @@
+"""From a scan on its own grid to what the networks see, and back. Training calls this too."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from scanworthy.images.arrays import Array, multiply_axis, namespace, other_axes, sparse_sample, tissue_level
+from scanworthy.images.volume import Grid, Volume
+
+BRIGHTEST = 4.0  # In tissue levels: above fat, below a stray voxel.
+_LANCZOS_LOBES = 4
+_MIN_PLANE_MM2 = 30.0
+
+
+def magnitudes(volume: Volume) -> Volume:
+    """The scan upright, finite and not negative, with air at 0 and tissue at about 1."""
+    upright = volume.upright()
+    voxels = upright.voxels
+    if not np.isfinite(voxels.sum(dtype=np.float64)):
+        voxels = np.nan_to_num(voxels, nan=0, posinf=0, neginf=0)
+    lowest, low, median, high = np.quantile(sparse_sample(voxels)[0], [0.005, 0.15, 0.5, 0.99])
+    # Air that was shifted, as by z-scoring, is a flat floor; the negative lobes of stripes are not.
+    if low < 0 and low - lowest < 0.05 * (high - low) and low < -0.02 * (high - median):
+        voxels = voxels - np.float32(lowest)
+    return Volume(normalise(voxels), upright.affine)
+
+
+def normalise(voxels: Array) -> Array:
+    xp = namespace(voxels)
+    voxels = xp.abs(voxels)
+    voxels /= tissue_level(voxels) or 1.0
+    return xp.clip(voxels, 0, BRIGHTEST, out=voxels)
+
+
+@dataclass(frozen=True, eq=False)
+class WorkingGrid:
+    """An isotropic grid along an upright scan's own axes, since artefacts follow those.
+
+    It spans the planes that hold signal, so padding changes nothing. `positions` are its planes on each
+    axis, in voxels of the `source`.
+    """
+
+    source: Grid
+    spacing_mm: float
+    positions: tuple[np.ndarray, ...]
+
+    @classmethod
+    def covering(cls, upright: Volume, spacing_mm: float) -> "WorkingGrid":
+        grid, signal = upright.grid, upright.voxels > 0.01
+        positions = []
+        for axis, voxel_mm in enumerate(grid.spacing_mm):
+            area_mm2 = signal.sum(axis=other_axes(axis), dtype=np.int32) * grid.voxel_ml * 1000 / voxel_mm
+            first, last = np.flatnonzero(area_mm2 >= min(_MIN_PLANE_MM2, area_mm2.max()))[[0, -1]]
+            step = round(spacing_mm / voxel_mm, 4)
+            positions.append(first + step * np.arange(int((last - first) / step + 1e-3) + 1))
+        return cls(grid, spacing_mm, tuple(positions))
+
+    @property
+    def voxel_ml(self) -> float:
+        return self.source.voxel_ml * self.spacing_mm**3 / float(np.prod(self.source.spacing_mm))
+
+    def averaged(self, voxels: np.ndarray) -> np.ndarray:
+        """Each working voxel as a weighted mean of those it covers: the view for segmenting."""
+        widths = [max(1.0, self.spacing_mm / voxel_mm) for voxel_mm in self.source.spacing_mm]
+        weights = [np.maximum(0, 1 - np.abs(self._offsets(axis)) / widths[axis]) for axis in range(3)]
+        return _resample(voxels, [rows / rows.sum(axis=1, keepdims=True) for rows in weights])
+
+    def sampled(self, voxels: np.ndarray) -> np.ndarray:
+        """Point samples by windowed sinc: the view for grading artefacts.
+
+        Averaging would hide a fine scan's noise and stripes. Sampling keeps their amplitude.
+        """
+        weights = []
+        for offsets in map(self._offsets, range(3)):
+            rows = np.sinc(offsets) * np.sinc(offsets / _LANCZOS_LOBES) * (np.abs(offsets) < _LANCZOS_LOBES)
+            weights.append(rows.round(6) / rows.sum(axis=1, keepdims=True))
+        return np.abs(_resample(voxels, weights))
+
+    def restored(self, working: np.ndarray, like: Grid) -> Volume:
+        """A working volume interpolated linearly onto the scan's own grid, `like`; 0 beyond the signal."""
+        weights = []
+        for axis, voxel_mm in enumerate(self.source.spacing_mm):
+            rows = np.maximum(0, 1 - np.abs(self._offsets(axis).T) * voxel_mm / self.spacing_mm)
+            weights.append(rows / np.maximum(rows.sum(axis=1, keepdims=True), 1e-3))
+        voxels = Volume(_resample(working, weights), self.source.affine).oriented_like(like.affine).voxels
+        return Volume(voxels, like.affine)
+
+    def _offsets(self, axis: int) -> np.ndarray:
+        return np.arange(self.source.shape[axis]) - self.positions[axis][:, None]
+
+
+def _resample(voxels: np.ndarray, weights: list[np.ndarray]) -> np.ndarray:
+    # Work in the order in which the voxels lie in memory: a transposing copy costs more than the products.
+    order = np.argsort([-abs(stride) for stride in voxels.strides])
+    voxels = np.ascontiguousarray(voxels.transpose(order))
+    for place, axis in enumerate(order):
+        voxels = multiply_axis(voxels, weights[axis], place)
+    return np.ascontiguousarray(voxels.transpose(np.argsort(order)))

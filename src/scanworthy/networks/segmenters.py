@@ -1,0 +1,75 @@
+"""Networks that segment, and give one variance per cause of error.
+
+Both take a normalised volume (n, 1, x, y, z) and each cause's severity (n, causes). Both return logits
+(n, 2, x, y, z), for the foreground and for everything labelled, and variances (n, causes, x, y, z).
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from scanworthy.networks.layers import Conv, intensity_and_logarithm
+
+_INVISIBLE_SEVERITY = 0.1
+
+
+class FastSegmenter(nn.Module):
+    """A U-Net that works at half resolution and predicts eight voxels from each of its own."""
+
+    size_multiple = 8
+
+    def __init__(self, causes: int) -> None:
+        super().__init__()
+        self.fine = nn.Sequential(Conv(2, 32, 4, 2), Conv(32, 32))
+        self.middle = nn.Sequential(Conv(32, 64, 3, 2), Conv(64, 64))
+        self.coarse = nn.Sequential(Conv(64, 80, 3, 2), Conv(80, 80), Conv(80, 80), Conv(80, 64, 1))
+        self.middle_up = nn.Sequential(Conv(64, 64), Conv(64, 32, 1))
+        self.fine_up = nn.Sequential(Conv(32, 32), Conv(32, 32))
+        self.logit_head = nn.Conv3d(32, 3 * 8, 1)
+        self.variance_head = nn.Conv3d(32, causes, 1)
+        nn.init.zeros_(self.variance_head.weight)
+
+    def forward(self, volume: Tensor, severities: Tensor) -> tuple[Tensor, Tensor]:
+        fine = self.fine(intensity_and_logarithm(volume))
+        middle = self.middle(fine)
+        features = self.fine_up(fine + _doubled(self.middle_up(middle + _doubled(self.coarse(middle)))))
+        offset, slope, labelled = _unshuffled(self.logit_head(features)).float().split(1, dim=1)
+        # A local threshold on the voxel's own intensity restores the detail lost to the stride.
+        foreground = offset + 4 * slope * (volume.float() - 0.8)
+
+        # The loss is least where variance is twice the cross-entropy, whose expectation is the entropy.
+        # So each cause only has to learn a smooth multiple of that.
+        margin = foreground.detach().abs()
+        entropy = functional.softplus(-margin) + margin * torch.sigmoid(-margin)
+        gate = functional.relu(severities.float() - _INVISIBLE_SEVERITY)[:, :, None, None, None]
+        multiples = gate * torch.exp(self.variance_head(features).float().contiguous().clamp(-12, 5))
+        return torch.cat([foreground, labelled], dim=1), _doubled(multiples) * (2 * entropy + 1e-3)
+
+
+class PaperSegmenter(nn.Module):
+    """The published network: nnU-Net's U-Net with a log-variance channel per cause. It ignores severity."""
+
+    size_multiple = 16
+
+    def __init__(self, causes: int) -> None:
+        from monai.networks.nets import DynUNet
+
+        super().__init__()
+        self.unet = DynUNet(
+            3, 1, 2 + causes, [3] * 5, [1, 2, 2, 2, 2], [2] * 4, filters=[30, 60, 120, 240, 320]
+        )
+
+    def forward(self, volume: Tensor, severities: Tensor) -> tuple[Tensor, Tensor]:
+        out = self.unet(volume).float()
+        return out[:, :2], torch.exp(out[:, 2:].clamp(-12, 5))
+
+
+def _doubled(x: Tensor) -> Tensor:
+    return functional.interpolate(x, scale_factor=2.0)
+
+
+def _unshuffled(x: Tensor) -> Tensor:
+    """(n, 8c, x, y, z) to (n, c, 2x, 2y, 2z)."""
+    n, channels, depth, height, width = x.shape
+    x = x.reshape(n, channels // 8, 2, 2, 2, depth, height, width).permute(0, 1, 5, 2, 6, 3, 7, 4)
+    return x.reshape(n, channels // 8, 2 * depth, 2 * height, 2 * width)

@@ -1,0 +1,108 @@
+"""Drawing a corruption, applying it, and storing it."""
+
+import dataclasses
+import json
+import typing
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from scanworthy.artefacts import ARTEFACTS
+from scanworthy.errors import UsageError
+from scanworthy.images.arrays import Array, namespace
+from scanworthy.simulate.bias import Bias, draw_bias
+from scanworthy.simulate.blur import Blur, draw_blur
+from scanworthy.simulate.ghosting import Ghosting, draw_ghosting
+from scanworthy.simulate.head import Head
+from scanworthy.simulate.motion import Motion, draw_motion
+from scanworthy.simulate.noise import Noise, draw_noise
+from scanworthy.simulate.spike import Spike, draw_spike
+from scanworthy.simulate.wrap import DroppedLines, FoldOver, draw_wrap
+
+Artefact: TypeAlias = Bias | Blur | DroppedLines | FoldOver | Ghosting | Motion | Noise | Spike
+Plan: TypeAlias = dict[str, Artefact]
+
+# In the order of acquisition: the head and the coils, then the encoding, then the receiver.
+_DRAWERS: dict[str, Callable[[float, np.random.Generator, int], Artefact]] = {
+    "bias": draw_bias,
+    "motion": draw_motion,
+    "ghosting": draw_ghosting,
+    "wrap": draw_wrap,
+    "blur": draw_blur,
+    "spike": draw_spike,
+    "noise": draw_noise,
+}
+
+
+def draw(severities: Mapping[str, float], *, seed: int | None = None, phase_axis: int | None = None) -> Plan:
+    """Draw each artefact's parameters. Severity runs from 0 (unchanged) through 0.3 (just visible) to 1.
+
+    An artefact's draw depends on the seed alone, not on its severity or on the other artefacts.
+    `phase_axis` is the array axis of phase encoding; by default it is drawn too.
+    """
+    for name, severity in severities.items():
+        if name not in ARTEFACTS:
+            raise UsageError(f"There is no artefact {name!r}; choose from {', '.join(ARTEFACTS)}.")
+        if not 0 <= severity <= 1:
+            raise UsageError(f"The severity of {name} must be from 0 to 1, not {severity}.")
+    if phase_axis not in (None, 0, 1, 2):
+        raise UsageError(f"The phase-encoding axis must be 0, 1 or 2, not {phase_axis}.")
+    shared, *own = np.random.default_rng(seed).spawn(1 + len(_DRAWERS))
+    axis = int(shared.integers(3)) if phase_axis is None else phase_axis
+    return {
+        name: drawer(float(severities[name]), rng, axis)
+        for (name, drawer), rng in zip(_DRAWERS.items(), own, strict=True)
+        if severities.get(name, 0) > 0
+    }
+
+
+def replay(volume: Array, plan: Plan, *, spacing_mm: Sequence[float] = (1, 1, 1)) -> Array:
+    """Apply a plan, in its order, to a magnitude image of shape (x, y, z) or (1, ..., x, y, z).
+
+    The result is a new float32 array of the same library, device and shape. It carries no gradient.
+    """
+    shape = tuple(volume.shape)
+    if len(shape) < 3 or any(size != 1 for size in shape[:-3]) or 0 in shape:
+        raise UsageError(f"Expected one 3D volume, not shape {shape}; corrupt a batch one volume at a time.")
+    if len(spacing_mm) != 3 or not all(0 < size < np.inf for size in spacing_mm):
+        raise UsageError(f"spacing_mm must be three positive numbers, not {spacing_mm}.")
+    xp = namespace(volume)
+    if xp is np:
+        clean = np.ascontiguousarray(volume, dtype=np.float32).reshape(shape[-3:])
+    else:
+        clean = volume.detach().float().contiguous().reshape(shape[-3:])
+    if not xp.isfinite(xp.sum(clean)):
+        raise UsageError("The volume holds NaN or infinite values, which k-space would spread; replace them.")
+    head = Head(clean, (float(spacing_mm[0]), float(spacing_mm[1]), float(spacing_mm[2])))
+    out = clean if plan else clean * 1
+    for artefact in plan.values():
+        out = artefact.apply(out, head)
+    return out.reshape(shape)
+
+
+def corrupt(
+    volume: Array,
+    severities: Mapping[str, float],
+    *,
+    spacing_mm: Sequence[float] = (1, 1, 1),
+    seed: int | None = None,
+    phase_axis: int | None = None,
+) -> Array:
+    """Add artefacts to a volume, as in `corrupt(volume, {"motion": 0.5}, seed=0)`. See `draw` and `replay`."""
+    return replay(volume, draw(severities, seed=seed, phase_axis=phase_axis), spacing_mm=spacing_mm)
+
+
+def plan_to_json(plan: Plan) -> str:
+    return json.dumps({name: {"type": type(a).__name__, **dataclasses.asdict(a)} for name, a in plan.items()})
+
+
+def plan_from_json(text: str) -> Plan:
+    def frozen(value: Any) -> Any:
+        return tuple(map(frozen, value)) if isinstance(value, list) else value
+
+    types = {kind.__name__: kind for kind in typing.get_args(Artefact)}
+    return {
+        name: types[fields["type"]](**{key: frozen(value) for key, value in fields.items() if key != "type"})
+        for name, fields in json.loads(text).items()
+    }

@@ -1,0 +1,81 @@
+"""The ways in which good scans differ, applied to clean and corrupted samples alike to leave no shortcut."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from scanworthy import simulate
+from scanworthy.images.arrays import Vector
+from scanworthy.simulate.head import Head
+from scanworthy.training.mri.scans import HALO_EDGE, Scan
+
+# Every scanner leaves a little of these: (how often, up to what severity).
+_EVERYDAY_ARTEFACTS = {"bias": (0.4, 0.15), "blur": (0.25, 0.18), "noise": (0.4, 0.2)}
+
+
+def labelled_share(labels: Tensor) -> Tensor:
+    return ((labels[1] - HALO_EDGE) / (1 - HALO_EDGE)).clamp(0, 1)
+
+
+def vary_contrast(image: Tensor, labels: Tensor, scan: Scan, rng: np.random.Generator) -> Tensor:
+    """Another T1 weighting: more or less grey-white contrast, darker or lighter fluid, fat and muscle."""
+    if rng.uniform() < 0.25:
+        return image
+    middle = (scan.grey_level + scan.white_level) / 2
+    image = image * (1 + rng.uniform(-0.1, 0.45) * torch.sigmoid((image - middle) * rng.uniform(5, 10)))
+    image = torch.exp(torch.log(image + 1e-9) * float(np.exp(rng.uniform(-0.35, 0.35))))
+    scalp = (1 - 4 * labels[1]).clamp(min=0)
+    return image * (1 + scalp * (np.exp(rng.uniform(-0.5, 0.45)) - 1 + rng.uniform(0, 0.35) * image))
+
+
+def other_contrast(image: Tensor, labels: Tensor, scan: Scan, name: str, rng: np.random.Generator) -> Tensor:
+    """An imitation of a contrast in which grey matter is brighter than white."""
+    fluid = rng.uniform(0.1, 0.45) if name == "FLAIR" else rng.uniform(1.1, 2.4)
+    white = rng.uniform(0.6, 0.9)
+    paler = ((image - scan.grey_level) / max(scan.white_level - scan.grey_level, 0.05)).clamp(0, 1.3)
+    darker = ((scan.grey_level * rng.uniform(0.8, 1) - image) / (0.5 * scan.grey_level + 1e-3)).clamp(0, 1)
+    # The labels steady the remapping where a bias field would mislead it.
+    brain = 1 + ((white - 1) * paler + (fluid - 1) * darker) * (1 - rng.uniform(0, 0.6) * labels[0])
+    brain = brain + rng.uniform(0, 0.5) * (image - image.roll(1, int(rng.integers(3)))).clamp(-0.08, 0.08)
+    return torch.lerp(image * rng.uniform(0.5, 1.2), brain.abs(), labelled_share(labels))
+
+
+def everyday_severities(rng: np.random.Generator) -> dict[str, float]:
+    return {
+        name: rng.uniform(0, top)
+        for name, (share, top) in _EVERYDAY_ARTEFACTS.items()
+        if rng.uniform() < share
+    }
+
+
+def sharpen(image: Tensor, spacing_mm: Vector, rng: np.random.Generator) -> Tensor:
+    smooth = simulate.replay(image, {"blur": simulate.Blur((2.5, 2.5, 2.5))}, spacing_mm=spacing_mm)
+    return (image + rng.uniform(0, 0.5) * (image - smooth)).abs()
+
+
+def brain_mask(labels: Tensor, rng: np.random.Generator) -> Tensor:
+    """As skull stripping leaves it, from tight to generous."""
+    return labels[1] > rng.uniform(0.2, 0.9)
+
+
+def head_mask(image: Tensor, labels: Tensor, spacing_mm: Vector, rng: np.random.Generator) -> Tensor:
+    smooth = simulate.replay(image, {"blur": simulate.Blur((12, 12, 12))}, spacing_mm=spacing_mm)
+    return (smooth > rng.uniform(0.06, 0.2)) | (labels[1] > 0.02)
+
+
+def defacing_mask(labels: Tensor, rng: np.random.Generator) -> Tensor:
+    front, up = (torch.linspace(0, 1, size, device=labels.device) for size in labels.shape[2:])
+    face = front[:, None] - rng.uniform(0.4, 1.2) * (up - 0.3) > rng.uniform(0.6, 0.8)
+    return ~face | (labels[1] > 0.1)
+
+
+def field_mask(image: Tensor, plan: simulate.Plan, spacing_mm: Vector, rng: np.random.Generator) -> Tensor:
+    """A field of view that ends inside the head: where it folds if it does, or else on any axis."""
+    head, fold = Head(image, spacing_mm), plan.get("wrap")
+    if isinstance(fold, simulate.FoldOver):
+        axis, length_mm = fold.axis, fold.period_voxels(head) * spacing_mm[fold.axis]
+    else:
+        axis = int(rng.integers(3))
+        length_mm = np.ptp(head.bounds_mm[axis]) - rng.uniform(-10, 45)
+    inside = np.abs(head.offsets_mm(axis) - rng.uniform(-10, 10)) <= length_mm / 2
+    return torch.as_tensor(inside, device=image.device).reshape([-1 if a == axis else 1 for a in range(3)])

@@ -1,0 +1,104 @@
+"""The networks of a run, in the order in which they depend on each other."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import torch
+from lightning_fabric import Fabric
+from torch import nn
+
+from scanworthy.artefacts import ARTEFACTS
+from scanworthy.mri.spectra import PROFILES
+from scanworthy.networks.grader import Grader
+from scanworthy.networks.segmenters import FastSegmenter, PaperSegmenter
+from scanworthy.training.curves import write_curves
+from scanworthy.training.loop import Objective, Point, Stage, fit
+from scanworthy.training.mri import grading
+from scanworthy.training.mri.decoupling import Decoupling
+from scanworthy.training.mri.recipes import Recipe
+from scanworthy.training.mri.samples import Sampler
+from scanworthy.training.mri.scans import Scans
+from scanworthy.training.schedule import Optimisation
+
+_HALF_CORRUPTED = (0.5, 0.5)
+_MOSTLY_CORRUPTED = (0.15, 0.85)
+_MIXED = (0.3, 0.45, 0.25)
+
+
+@dataclass
+class Run:
+    """Each method trains its network, or loads it from `checkpoints` if that is done."""
+
+    scans: Scans
+    recipe: Recipe
+    seed: int
+    fabric: Fabric
+    checkpoints: Path
+    curves: dict[str, list[Point]] = field(default_factory=dict)
+
+    def student(self) -> nn.Module:
+        task = self._segmenter("task", self.recipe.task, (), (), {})
+        guides = {"task": task}
+        shares = _HALF_CORRUPTED if self.recipe.published else _MOSTLY_CORRUPTED
+        for name in ARTEFACTS:
+            guides[name] = self._segmenter(
+                f"teacher-{name}", self.recipe.teacher, [name], shares, {"task": task}
+            )
+        return self._segmenter("student", self.recipe.student, ARTEFACTS, _MIXED, guides)
+
+    def grader(self) -> nn.Module | None:
+        if self.recipe.grader is None:
+            return None
+        torch.manual_seed(self.seed)
+        return self._fit("grader", Grader(PROFILES, grading.OUTPUTS), self.recipe.grader, grading.Grading)
+
+    def _segmenter(
+        self,
+        name: str,
+        optimisation: Optimisation,
+        artefacts: Sequence[str],
+        count_shares: Sequence[float],
+        guides: Mapping[str, nn.Module],
+    ) -> nn.Module:
+        torch.manual_seed(self.seed)
+        network = (PaperSegmenter if self.recipe.published else FastSegmenter)(1 + len(artefacts))
+        if guides and not self.recipe.published:
+            _start_from(network, list(guides.values()))
+        frozen = {cause: self.fabric.autocast()(guide) for cause, guide in guides.items()}
+        return self._fit(
+            name, network, optimisation, lambda s: Decoupling(s, self.recipe, artefacts, count_shares, frozen)
+        )
+
+    def _fit(
+        self,
+        name: str,
+        network: nn.Module,
+        optimisation: Optimisation,
+        objective: Callable[[Sampler], Objective],
+    ) -> nn.Module:
+        training, validation = (
+            objective(Sampler(scans, self.scans.spacing_mm, self.fabric.device, not self.recipe.published))
+            for scans in (self.scans.training, self.scans.validation)
+        )
+        identity = f"{self.scans.digest} {self.recipe.name} {optimisation} {self.seed}"
+        stage = Stage(name, optimisation, training, validation, self.seed, identity)
+        stem = self.checkpoints / name
+        self.curves[name] = fit(
+            network,
+            stage,
+            self.fabric,
+            stem.with_suffix(".pt"),
+            lambda curve: write_curves({name: curve}, stem),
+        )
+        return network
+
+
+def _start_from(network: nn.Module, guides: list[nn.Module]) -> None:
+    """Copy the task network, which comes first, and give each cause its own guide's variance head."""
+    state = network.state_dict()
+    for name, tensor in guides[0].state_dict().items():
+        if name.startswith("variance_head"):
+            state[name][: len(guides)] = torch.cat([guide.state_dict()[name][-1:] for guide in guides])
+        else:
+            state[name].copy_(tensor)

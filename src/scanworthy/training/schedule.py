@@ -1,0 +1,53 @@
+"""How a network is optimised."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import nn
+
+EPS_START = 0.05
+EPS_END = 1e-3
+_HALVINGS = 6  # The first that takes eps below EPS_END.
+_PATIENCE = 3
+_WARM_UP_STEPS = 30
+
+
+@dataclass(frozen=True)
+class Optimisation:
+    """`published` is Adam, with the rate and eps halved at each plateau.
+
+    Otherwise the weight matrices are trained by Muon, the rate falls linearly over the last 60%,
+    and eps is halved at even intervals, since a short run may never reach a plateau.
+    """
+
+    steps: int
+    rate: float
+    published: bool = False
+
+    def optimisers(self, network: nn.Module) -> list[torch.optim.Optimizer]:
+        parameters = list(network.parameters())
+        if self.published:
+            return [torch.optim.Adam(parameters, self.rate)]
+        matrices, others = [p for p in parameters if p.ndim == 2], [p for p in parameters if p.ndim != 2]
+        return [
+            torch.optim.Muon(matrices, self.rate, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
+            torch.optim.AdamW(others, self.rate, betas=(0.9, 0.98), weight_decay=0.0),
+        ]
+
+    def rate_and_eps(self, step: int, validation_losses: list[float]) -> tuple[float, float]:
+        if self.published:
+            halvings = min(_HALVINGS, _plateaus(validation_losses))
+            return self.rate / 2**halvings, EPS_START / 2**halvings
+        done = step / self.steps
+        rate = self.rate * min((step + 1) / _WARM_UP_STEPS, 1, (1 - done) / 0.6)
+        return rate, EPS_START / 2 ** min(_HALVINGS, int(done * (_HALVINGS + 2)))
+
+
+def _plateaus(losses: list[float]) -> int:
+    count, waited, best = 0, 0, float("inf")
+    for loss in losses:
+        waited = 0 if loss < best else waited + 1
+        best = min(best, loss)
+        if waited == _PATIENCE:
+            count, waited = count + 1, 0
+    return count
