@@ -21,3 +21,13 @@ class InputError(ValueError):
 
 class UnsupportedError(InputError):
     """A file is readable, but is not a scan that can be judged."""
+
+
+def describe_failure(error: Exception) -> str:
+    """A finding for whatever a library raised while reading a file."""
+    if isinstance(error, FileNotFoundError):
+        return "The file does not exist, or points to one that does not."
+    if isinstance(error, OSError) and error.strerror:
+        return f"The file cannot be read: {error.strerror.lower()}."
+    detail = (str(error).splitlines() or [type(error).__name__])[0].strip(". ")
+    return f"The file is truncated or damaged ({detail[:160]}); copy or export it again."

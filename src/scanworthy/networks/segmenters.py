@@ -16,8 +16,6 @@ _INVISIBLE_SEVERITY = 0.1
 class FastSegmenter(nn.Module):
     """A U-Net that works at half resolution and predicts eight voxels from each of its own."""
 
-    size_multiple = 8
-
     def __init__(self, causes: int) -> None:
         super().__init__()
         self.fine = nn.Sequential(Conv(2, 32, 4, 2), Conv(32, 32))
@@ -48,8 +46,6 @@ class FastSegmenter(nn.Module):
 
 class PaperSegmenter(nn.Module):
     """The published network: nnU-Net's U-Net with a log-variance channel per cause. It ignores severity."""
-
-    size_multiple = 16
 
     def __init__(self, causes: int) -> None:
         from monai.networks.nets import DynUNet

@@ -89,7 +89,7 @@ def corrupt(
     seed: int | None = None,
     phase_axis: int | None = None,
 ) -> Array:
-    """Add artefacts to a volume, as in `corrupt(volume, {"motion": 0.5}, seed=0)`. See `draw` and `replay`."""
+    """Add artefacts, as in `corrupt(volume, {"motion": 0.5}, seed=0)`. See `draw` and `replay`."""
     return replay(volume, draw(severities, seed=seed, phase_axis=phase_axis), spacing_mm=spacing_mm)
 
 

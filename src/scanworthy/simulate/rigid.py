@@ -10,7 +10,7 @@ def resample(volume: Array, matrix: np.ndarray) -> Array:
     if isinstance(volume, np.ndarray):
         from scipy import ndimage
 
-        return ndimage.affine_transform(volume, matrix, order=1, mode="nearest")
+        return ndimage.affine_transform(volume, matrix[:3], order=1, mode="nearest")
 
     from torch.nn.functional import grid_sample
 

@@ -9,7 +9,7 @@ _AXES = (2, 3, 4)
 
 
 def uncertainty_loss(cross_entropy: Tensor, variances: Tensor, eps: float) -> Tensor:
-    """The mean of `CE / (v + eps) + log(v + eps) / 2`, with v the sum over causes. Least at v + eps = 2 CE."""
+    """The mean of `CE / (v + eps) + log(v + eps) / 2`, v summed over causes. Least at v + eps = 2 CE."""
     total = variances.sum(dim=1, keepdim=True) + eps
     return (cross_entropy / total + 0.5 * torch.log(total)).mean()
 

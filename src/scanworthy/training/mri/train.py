@@ -6,6 +6,7 @@ from pathlib import Path
 from scanworthy.errors import InputError, UsageError
 from scanworthy.progress import say
 from scanworthy.training.loop import make_fabric
+from scanworthy.training.mri.package import write_model
 from scanworthy.training.mri.recipes import RECIPES
 from scanworthy.training.mri.scans import load_scans
 from scanworthy.training.mri.stages import Run
@@ -47,7 +48,5 @@ def train(
         (run.student if only == "student" else run.grader)()
         say(f"The {only} is trained. Run the command without --only to write the model.")
         return
-    from scanworthy.training.mri.package import write_model
-
     write_model(run, out, {"foreground": list(foreground), "hold_out": list(hold_out), "credit": credit})
     say(f"The model is in {out}. The checkpoints can be deleted.")

@@ -1,0 +1,3 @@
+from scanworthy.cli import main
+
+main()

@@ -1,0 +1,62 @@
+"""The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from scanworthy import __version__
+from scanworthy.cli import mri
+from scanworthy.errors import InputError, UsageError
+from scanworthy.progress import say
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+app.add_typer(mri.app, name="mri")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Is this scan good enough for its task, and if not, why? For research; not a medical device."""
+
+
+@app.command()
+def demo(
+    out: Annotated[Path, typer.Option(help="The folder for the scans and the report.")] = Path(
+        "scanworthy-demo"
+    ),
+    seed: mri.Seed = 0,
+) -> None:
+    """Check the Colin27 brain and corrupted copies of it, offline."""
+    from scanworthy.workflows.demo import run_demo
+
+    rows = run_demo(out, seed)
+    for row in rows:
+        say(f"{Path(row['path']).name:40} {row['verdict']:7} {row['reason']}")
+    mri.finish(rows, out / "index.html")
+
+
+def main() -> None:
+    # OpenBLAS's idle threads otherwise spin for longer than its products here take.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    try:
+        app()
+    except (InputError, UsageError) as error:
+        say(f"Error: {error}")
+        sys.exit(2)
+    except OSError as error:
+        say(f"Error: {error.filename or 'Writing failed'}: {error.strerror or error}.")
+        sys.exit(2)

@@ -1,0 +1,35 @@
+"""An ONNX graph as a function from named arrays to named arrays."""
+
+import os
+from collections.abc import Callable, Mapping
+from typing import TypeAlias
+
+import numpy as np
+
+Runtime: TypeAlias = Callable[[Mapping[str, np.ndarray]], dict[str, np.ndarray]]
+
+
+def onnx_runtime(graph: bytes) -> Runtime:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # It is on by default, and read at import.
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = _threads()
+    options.log_severity_level = 3
+    # Idle threads otherwise spin, and a plan of memory for one scan's shape is no use for the next.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.enable_mem_pattern = False
+    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    inputs = [node.name for node in session.get_inputs()]
+    outputs = [node.name for node in session.get_outputs()]
+    return lambda arrays: dict(
+        zip(outputs, session.run(outputs, {n: arrays[n] for n in inputs}), strict=True)
+    )
+
+
+def _threads() -> int:
+    """The cores that this process may use, not all those of a shared machine."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, min(cores, int(limit) if limit.isdigit() else 8))

@@ -1,0 +1,70 @@
+"""What a check returns."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import nibabel as nib
+import numpy as np
+
+from scanworthy.artefacts import CAUSES
+from scanworthy.images.volume import Grid
+from scanworthy.mri.model import Prediction
+from scanworthy.mri.prepare import WorkingGrid
+
+
+@dataclass(frozen=True, eq=False)
+class Maps(Mapping[str, nib.Nifti1Image]):
+    """`GM` (a probability), `task` and each artefact (variances), put on the input's own grid when asked for.
+
+    `upright` is the scan as the model saw it before resampling, on `working.source`.
+    """
+
+    prediction: Prediction
+    working: WorkingGrid
+    upright: np.ndarray
+    input_grid: Grid
+
+    def __getitem__(self, name: str) -> nib.Nifti1Image:
+        volumes = dict(zip(self, [self.prediction.foreground, *self.prediction.variances], strict=True))
+        return self.working.restored(volumes[name], self.input_grid).to_nifti()
+
+    def __contains__(self, name: object) -> bool:
+        return name in tuple(self)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(("GM", *CAUSES))
+
+    def __len__(self) -> int:
+        return 1 + len(CAUSES)
+
+
+@dataclass(frozen=True)
+class Result:
+    """One row of `scans.tsv`, and the maps. A scan that was not judged has None for numbers, and no maps."""
+
+    path: str
+    series: str
+    verdict: str
+    reason: str
+    quality: float | None = None
+    main_artefact: str | None = None
+    task: float | None = None
+    motion: float | None = None
+    noise: float | None = None
+    blur: float | None = None
+    wrap: float | None = None
+    spike: float | None = None
+    bias: float | None = None
+    ghosting: float | None = None
+    expected_dice: float | None = None
+    gm_ml: float | None = None
+    gm_ml_low: float | None = None
+    gm_ml_high: float | None = None
+    maps: Mapping[str, nib.Nifti1Image] = field(default_factory=dict, repr=False, compare=False)
+
+    def row(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in COLUMNS}
+
+
+COLUMNS = tuple(column.name for column in fields(Result) if column.name != "maps")

@@ -1,0 +1,33 @@
+"""The student and the grader as the one graph that `mri check` runs."""
+
+import torch
+from torch import Tensor, nn
+
+from scanworthy.artefacts import ARTEFACTS, OTHER_CONTRASTS
+
+
+class Checker(nn.Module):
+    """One scan in: its averaged and sampled views (x, y, z), each side a multiple of 16, and its profiles."""
+
+    output_names = ("probabilities", "variances", "severities", "contrasts")
+
+    def __init__(self, student: nn.Module, grader: nn.Module | None) -> None:
+        super().__init__()
+        self.student, self.grader = student, grader
+
+    def forward(self, averaged: Tensor, sampled: Tensor, profiles: Tensor) -> tuple[Tensor, ...]:
+        count = len(ARTEFACTS)
+        if self.grader is None:
+            grades = averaged.new_zeros(count + len(OTHER_CONTRASTS))
+        else:
+            grades = torch.sigmoid(self.grader(sampled[None, None], profiles[None]))[0]
+        severities, contrasts = grades[:count], grades[count : count + len(OTHER_CONTRASTS)]
+        logits, variances = self.student(
+            averaged[None, None], torch.cat([grades.new_ones(1), severities])[None]
+        )
+        probabilities, variances = torch.sigmoid(logits.squeeze(0)), variances.squeeze(0)
+        if self.grader is None:
+            # The paper gives no score per scan: an artefact's share of the variance in the brain stands in.
+            totals = (variances * probabilities[1]).sum(dim=(1, 2, 3))
+            severities = totals[1:] / (totals.sum() + 1e-6)
+        return probabilities, variances, severities, contrasts
