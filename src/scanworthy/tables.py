@@ -75,7 +75,11 @@ def _read_workbook(path: Path) -> list[list[str]]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        lines = CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python(skip_empty_area=False)
+        lines = (
+            CalamineWorkbook.from_path(path, load_merged_cells=False)
+            .get_sheet_by_index(0)
+            .to_python(skip_empty_area=False)
+        )
     except CalamineError as error:
         raise InputError(path, f"The workbook cannot be read: {error}.") from error
     return [[f"{cell:.15g}" if isinstance(cell, float) else str(cell) for cell in line] for line in lines]

@@ -14,7 +14,7 @@ from scanworthy.progress import say
 
 app = typer.Typer(help="Brain MRI: check scans, simulate artefacts, train a model.", no_args_is_help=True)
 Seed = Annotated[int, Option(min=0, max=2**32, help="The same input and seed give the same output.")]
-_TRAIN_EXTRA = ("torch", "lightning_fabric", "matplotlib", "monai", "onnxscript", "safetensors")
+_TRAIN_EXTRA = ("torch", "lightning_fabric", "matplotlib", "onnxscript", "safetensors")
 
 
 @app.command()

@@ -53,11 +53,13 @@ def _judge(volume: Volume, model: Model, path: str, series: str) -> Result:
     if reason := scope.refuse_prediction(prediction, working.voxel_ml, model.calibration):
         raise UnsupportedError(path, reason)
     summary = summarise(prediction, working.voxel_ml, model.calibration)
+    outcome, reason = verdict.judge(summary, *verdict.largest_cut(prediction.labelled, model.spacing_mm))
     numbers = asdict(summary)
     return Result(
         path,
         series,
-        *verdict.judge(summary, *verdict.largest_cut(prediction.labelled, model.spacing_mm)),
+        outcome,
+        reason,
         main_artefact=next(iter(verdict.visible_artefacts(summary)), "none"),
         maps=Maps(prediction, working, upright.voxels, volume.grid),
         **numbers.pop("severities"),

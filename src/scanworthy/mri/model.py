@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from scipy import ndimage
 
 from scanworthy.errors import InputError
 from scanworthy.models.folder import MANIFEST, SHIPPED, read_model
@@ -12,6 +13,7 @@ from scanworthy.mri.spectra import spectral_profiles
 
 KIND = "brain-mri"
 SIZE_MULTIPLE = 16
+_SMALLEST_ISLAND = 0.1  # Of the largest.
 
 
 @dataclass(frozen=True)
@@ -72,5 +74,16 @@ def graph_inputs(averaged: np.ndarray, sampled: np.ndarray) -> dict[str, np.ndar
 def predict(runtime: Runtime, averaged: np.ndarray, sampled: np.ndarray) -> Prediction:
     out = runtime(graph_inputs(averaged, sampled))
     unpadded = (slice(None), *map(slice, averaged.shape))
-    foreground, labelled = out["probabilities"][unpadded]
-    return Prediction(foreground, labelled, out["variances"][unpadded], out["severities"], out["contrasts"])
+    probabilities, variances = out["probabilities"][unpadded], out["variances"][unpadded]
+    strays = _stray_islands(probabilities[1] > 0.5)
+    probabilities[:, strays] = variances[:, strays] = 0
+    return Prediction(*probabilities, variances, out["severities"], out["contrasts"])
+
+
+def _stray_islands(labelled: np.ndarray) -> np.ndarray:
+    """Specks of neck or scalp that were taken for brain."""
+    islands = ndimage.label(labelled)[0]
+    sizes = np.bincount(islands[labelled], minlength=1)
+    stray = sizes < _SMALLEST_ISLAND * sizes.max()
+    stray[0] = False
+    return stray[islands]

@@ -18,9 +18,9 @@ def magnitudes(volume: Volume) -> Volume:
     voxels = upright.voxels
     if not np.isfinite(voxels.sum(dtype=np.float64)):
         voxels = np.nan_to_num(voxels, nan=0, posinf=0, neginf=0)
-    lowest, low, median, high = np.quantile(sparse_sample(voxels)[0], [0.005, 0.15, 0.5, 0.99])
+    lowest, low = np.quantile(sparse_sample(voxels)[0], [0.005, 0.15])
     # Air that was shifted, as by z-scoring, is a flat floor; the negative lobes of stripes are not.
-    if low < 0 and low - lowest < 0.05 * (high - low) and low < -0.02 * (high - median):
+    if low < 0.9 * lowest < 0:
         voxels = voxels - np.float32(lowest)
     return Volume(normalise(voxels), upright.affine)
 

@@ -22,7 +22,7 @@ class Summary:
 
 
 def dice(a: np.ndarray, b: np.ndarray) -> float:
-    return 2 * np.count_nonzero(a & b) / max(1, np.count_nonzero(a) + np.count_nonzero(b))
+    return float(2 * np.sum(a & b) / max(1, int(a.sum() + b.sum())))
 
 
 def doubt(variance: np.ndarray, foreground: np.ndarray) -> float:

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from scanworthy.artefacts import ARTEFACTS, OTHER_CONTRASTS
+from scanworthy.networks.segmenters import gated
 
 
 class Checker(nn.Module):
@@ -16,18 +17,15 @@ class Checker(nn.Module):
         self.student, self.grader = student, grader
 
     def forward(self, averaged: Tensor, sampled: Tensor, profiles: Tensor) -> tuple[Tensor, ...]:
-        count = len(ARTEFACTS)
-        if self.grader is None:
-            grades = averaged.new_zeros(count + len(OTHER_CONTRASTS))
-        else:
-            grades = torch.sigmoid(self.grader(sampled[None, None], profiles[None]))[0]
-        severities, contrasts = grades[:count], grades[count : count + len(OTHER_CONTRASTS)]
-        logits, variances = self.student(
-            averaged[None, None], torch.cat([grades.new_ones(1), severities])[None]
-        )
-        probabilities, variances = torch.sigmoid(logits.squeeze(0)), variances.squeeze(0)
+        logits, variances = self.student(averaged[None, None])
+        probabilities = torch.sigmoid(logits)
         if self.grader is None:
             # The paper gives no score per scan: an artefact's share of the variance in the brain stands in.
-            totals = (variances * probabilities[1]).sum(dim=(1, 2, 3))
+            totals = (variances * probabilities[:, 1:]).sum(dim=(0, 2, 3, 4))
             severities = totals[1:] / (totals.sum() + 1e-6)
-        return probabilities, variances, severities, contrasts
+            contrasts = totals.new_zeros(len(OTHER_CONTRASTS))
+        else:
+            grades = torch.sigmoid(self.grader(sampled[None, None], profiles[None], probabilities))[0]
+            severities, contrasts = grades[: len(ARTEFACTS)], grades[len(ARTEFACTS) :][: len(OTHER_CONTRASTS)]
+            variances = gated(variances, severities[None])
+        return probabilities.squeeze(0), variances.squeeze(0), severities, contrasts

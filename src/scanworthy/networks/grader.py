@@ -1,5 +1,7 @@
 """The network that looks at the whole head and says how severe each artefact is."""
 
+import itertools
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -7,44 +9,86 @@ from torch.nn import functional
 from scanworthy.networks.layers import Conv, intensity_and_logarithm
 
 _WIDTHS = (16, 32, 64, 80)
-_SPECTRAL_WIDTH = 48
+_SPECTRAL_WIDTH = 64
+_SHADING_FEATURES = 19
 
 
 class Grader(nn.Module):
-    """Takes a normalised volume (n, 1, x, y, z) and its spectral profiles (n, 3, profiles, bins)."""
+    """Takes a normalised volume (n, 1, x, y, z), its spectral profiles (n, 3, profiles, bins), and its
+    foreground and brain as probabilities (n, 2, x, y, z).
+    """
 
     def __init__(self, profiles: int, outputs: int) -> None:
         super().__init__()
-        first, *rest = _WIDTHS
         self.levels = nn.ModuleList(
-            [Conv(2, first, 4, 2)]
-            + [nn.Sequential(Conv(a, b, 3, 2), Conv(b, b)) for a, b in zip(_WIDTHS, rest, strict=False)]
+            [Conv(2, _WIDTHS[0], 4, 2)]
+            + [nn.Sequential(Conv(a, b, 3, 2), Conv(b, b)) for a, b in itertools.pairwise(_WIDTHS)]
         )
-        self.spectral = nn.Sequential(
-            nn.Conv1d(profiles, _SPECTRAL_WIDTH, 5, padding=2),
-            nn.ReLU(),
-            nn.Conv1d(_SPECTRAL_WIDTH, _SPECTRAL_WIDTH, 5, stride=2, padding=2),
-            nn.ReLU(),
-            nn.Conv1d(_SPECTRAL_WIDTH, _SPECTRAL_WIDTH, 5, stride=2, padding=2),
-            nn.ReLU(),
+        self.spectral = nn.ModuleList(
+            nn.Linear(4 * inputs, _SPECTRAL_WIDTH) for inputs in (profiles, _SPECTRAL_WIDTH, _SPECTRAL_WIDTH)
         )
-        features = 2 * sum(_WIDTHS) + 4 * _SPECTRAL_WIDTH
-        self.head = nn.Sequential(
-            nn.Linear(features, 192), nn.GELU(), nn.Linear(192, 128), nn.GELU(), nn.Linear(128, outputs)
-        )
+        self.image_head = nn.Linear(3 * sum(_WIDTHS), 192)
+        self.spectral_head = nn.Linear(4 * len(self.spectral) * _SPECTRAL_WIDTH, 192)
+        self.shading_head = nn.Sequential(nn.Linear(_SHADING_FEATURES, 64), nn.GELU(), nn.Linear(64, 192))
+        self.head = nn.Sequential(nn.GELU(), nn.Linear(192, 128), nn.GELU(), nn.Linear(128, outputs))
 
-    def forward(self, volume: Tensor, profiles: Tensor) -> Tensor:
+    def forward(self, volume: Tensor, profiles: Tensor, masks: Tensor) -> Tensor:
+        # Every other voxel is enough to weigh regions.
+        coarse, masks = volume[:, :, ::2, ::2, ::2].float(), masks[:, :, ::2, ::2, ::2].float()
+        joined = (
+            self.image_head(self._image_features(volume, coarse, masks[:, 1:]))
+            + self.spectral_head(self._spectral_features(profiles))
+            + self.shading_head(_shading_features(coarse, masks[:, :1]))
+        )
+        return self.head(joined).float()
+
+    def _image_features(self, volume: Tensor, coarse: Tensor, brain: Tensor) -> Tensor:
+        # Brain, other tissue and air are pooled apart, so that the field of view's size does not count.
+        tissue = coarse.clamp(max=1)
+        regions = torch.cat([brain, tissue * (1 - brain), (tissue + 1e-4) * (1 - tissue) ** 8], dim=1)
         x = intensity_and_logarithm(volume)
-        tissue = volume.float().clamp(max=1)
         pooled = []
-        for level in self.levels:
+        for depth, level in enumerate(self.levels):
             x = level(x)
-            tissue = functional.avg_pool3d(tissue, 2)
-            # Tissue and air are pooled apart, so that the size of the field of view does not count.
-            weights = torch.cat([tissue, (tissue + 1e-4) * (1 - tissue) ** 8], dim=1).flatten(2)
-            weights = weights / (weights.sum(dim=2, keepdim=True) + 1e-3)
-            means = weights @ x.flatten(2).transpose(1, 2)
+            regions = functional.avg_pool3d(regions, 2) if depth else regions
+            weights = regions.flatten(2)
+            means = (weights / (weights.sum(dim=2, keepdim=True) + 1e-3)) @ x.flatten(2).transpose(1, 2)
             pooled.append(torch.log(means.float().flatten(1) + 0.05) + 1)
-        lines = self.spectral(profiles.flatten(0, 1)).float()
-        per_axis = torch.cat([lines.mean(dim=2), lines.amax(dim=2)], dim=1).unflatten(0, (-1, 3))
-        return self.head(torch.cat([*pooled, per_axis.mean(dim=1), per_axis.amax(dim=1)], dim=1)).float()
+        return torch.cat(pooled, dim=1)
+
+    def _spectral_features(self, profiles: Tensor) -> Tensor:
+        lines = profiles.flatten(0, 1).transpose(1, 2)
+        pooled = []
+        for layer in self.spectral:
+            # A 1D convolution of size 4 and stride 2, written with a matrix for Muon.
+            pairs = lines.reshape(lines.shape[0], -1, 2 * lines.shape[2])
+            lines = functional.relu(
+                layer(torch.cat([pairs, functional.pad(pairs[:, 1:], (0, 0, 0, 1))], dim=2))
+            )
+            pooled += [lines.float().mean(dim=1), lines.float().amax(dim=1)]
+        per_axis = torch.cat(pooled, dim=1).unflatten(0, (-1, 3))
+        return torch.cat([per_axis.mean(dim=1), per_axis.amax(dim=1)], dim=1)
+
+
+def _shading_features(volume: Tensor, foreground: Tensor) -> Tensor:
+    """How one tissue's log intensity varies over the brain: its slopes, its curvatures and its spread.
+
+    Scalp and neck differ too much between scanners to say anything about a bias field.
+    """
+    shares = functional.avg_pool3d(foreground, 4) + 1e-6
+    brightness = torch.log(functional.avg_pool3d(foreground * volume, 4) / shares + 0.02)
+    weights = shares / shares.sum(dim=(2, 3, 4), keepdim=True)
+
+    def mean(x: Tensor) -> Tensor:
+        return (weights * x).sum(dim=(2, 3, 4), keepdim=True)
+
+    def standardised(x: Tensor) -> Tensor:
+        x = x - mean(x)
+        return x / torch.sqrt(mean(x * x) + 1e-6)
+
+    brightness = brightness - mean(brightness)
+    axes = [standardised(torch.ones_like(shares).cumsum(axis)) for axis in (2, 3, 4)]
+    shapes = axes + [standardised(a * b) for a, b in itertools.combinations_with_replacement(axes, 2)]
+    moments = torch.cat([mean(brightness * shape) for shape in shapes], dim=1).flatten(1)
+    spread = torch.sqrt(mean(brightness * brightness) + 1e-6).flatten(1)
+    return 12 * torch.cat([moments, moments.abs(), spread - 0.15], dim=1)

@@ -79,16 +79,15 @@ class Slicer:
         return grey
 
     def _blank_face(self, sagittal: np.ndarray) -> None:
-        """Reports get passed around, and a profile can be recognised."""
-        behind_face = max(0, self._box[1, 1] - round(_FACE_DEPTH_MM / self._spacing_mm))
-        brow = np.argmax(self._brain[:, behind_face:].any(axis=(0, 1)))
-        row = (self._view[2, 1] - brow) * self._spacing_mm / _PIXEL_MM
-        column = (behind_face - self._view[1, 0]) * self._spacing_mm / _PIXEL_MM
-        sagittal[max(0, round(row)) :, max(0, round(column)) :] = 0
-        pole = np.argmax(self._brain[:, self._box[1, 1]].any(axis=0))
-        row = (self._view[2, 1] - pole) * self._spacing_mm / _PIXEL_MM
-        column = (self._box[1, 1] + 2 - self._view[1, 0]) * self._spacing_mm / _PIXEL_MM
-        sagittal[max(0, round(row)) :, round(column) :] = 0
+        """Black out what is under and ahead of the frontal lobe: reports travel, and a profile is a face."""
+        front, middle = self._box[1, 1], self._box[0].sum() // 2
+        brain = self._brain[max(0, middle - 6) : middle + 7].max(axis=0)
+        for start in (max(0, front - round(_FACE_DEPTH_MM / self._spacing_mm)), front):
+            floor = np.argmax(brain[start:].any(axis=0)) or self._box[2].mean()
+            row, column = (
+                np.array([self._view[2, 1] - floor, start - self._view[1, 0]]) * self._spacing_mm / _PIXEL_MM
+            )
+            sagittal[max(0, round(row)) :, max(0, round(column)) :] = 0
 
     def _overlay(self, working: np.ndarray, plane: Plane) -> np.ndarray:
         return self._resized(self._plane(working, *plane), plane[0], self._view)

@@ -37,7 +37,9 @@ def draw_bias(severity: float, rng: np.random.Generator, axis: int) -> Bias:
     coefficients = rng.normal(size=(4, 4, 4)) * (degree <= 3) * rng.uniform(0.7, 2.2) ** degree
     if rng.uniform() < 0.3:
         # Surface coils brighten the rim, and high fields the middle.
-        coefficients[(2, 0, 0), (0, 2, 0), (0, 0, 2)] += rng.choice([-1, 1, 1]) * rng.uniform(4, 16)
+        coefficients[(2, 0, 0), (0, 2, 0), (0, 0, 2)] += (
+            rng.choice([-1, 1, 1]) * np.linalg.norm(coefficients) * rng.uniform(0.3, 1)
+        )
     offsets = np.linspace(-_BRAIN_RADIUS_MM, _BRAIN_RADIUS_MM, 9)
     inside = np.linalg.norm(np.meshgrid(offsets, offsets, offsets), axis=0) <= _BRAIN_RADIUS_MM
     unit = np.tanh(offsets / _SCALE_MM)

@@ -4,6 +4,7 @@ import dataclasses
 import json
 import typing
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -68,16 +69,19 @@ def replay(volume: Array, plan: Plan, *, spacing_mm: Sequence[float] = (1, 1, 1)
     if len(spacing_mm) != 3 or not all(0 < size < np.inf for size in spacing_mm):
         raise UsageError(f"spacing_mm must be three positive numbers, not {spacing_mm}.")
     xp = namespace(volume)
+    in_float32: AbstractContextManager[Any] = nullcontext()
     if xp is np:
         clean = np.ascontiguousarray(volume, dtype=np.float32).reshape(shape[-3:])
     else:
         clean = volume.detach().float().contiguous().reshape(shape[-3:])
+        in_float32 = xp.autocast(volume.device.type, enabled=False)  # Whatever the caller's precision.
     if not xp.isfinite(xp.sum(clean)):
         raise UsageError("The volume holds NaN or infinite values, which k-space would spread; replace them.")
     head = Head(clean, (float(spacing_mm[0]), float(spacing_mm[1]), float(spacing_mm[2])))
     out = clean if plan else clean * 1
-    for artefact in plan.values():
-        out = artefact.apply(out, head)
+    with in_float32:
+        for artefact in plan.values():
+            out = artefact.apply(out, head)
     return out.reshape(shape)
 
 

@@ -68,7 +68,8 @@ def fit(
     started = saved = time.monotonic()
     for step in track(range(first, steps), stage.name):
         rate, eps = stage.optimisation.rate_and_eps(step, [point["validation_loss"] for point in curve])
-        figures = stage.training(model.train(), _generator(stage, "training", step), eps)
+        model.train(step < stage.optimisation.norm_steps)  # No network here has dropout.
+        figures = stage.training(model, _generator(stage, "training", step), eps)
         if not torch.isfinite(figures["loss"]):
             raise FloatingPointError(f"The loss of {stage.name} is not finite at step {step}.")
         fabric.backward(figures["loss"])

@@ -17,12 +17,14 @@ class Optimisation:
     """`published` is Adam, with the rate and eps halved at each plateau.
 
     Otherwise the weight matrices are trained by Muon, the rate falls linearly over the last 60%,
-    and eps is halved at even intervals, since a short run may never reach a plateau.
+    and eps is halved at even intervals, since a short run may never reach a plateau. Batch norm
+    follows the batch for `norm_steps` and is then fixed: a few very unlike heads would make it a noise.
     """
 
     steps: int
     rate: float
     published: bool = False
+    norm_steps: int = 0
 
     def optimisers(self, network: nn.Module) -> list[torch.optim.Optimizer]:
         parameters = list(network.parameters())

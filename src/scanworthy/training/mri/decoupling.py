@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from scanworthy.networks.segmenters import gated
 from scanworthy.training.mri import losses
 from scanworthy.training.mri.recipes import Recipe
 from scanworthy.training.mri.samples import Sample, Sampler, cut, draw_patches, draw_severities
@@ -35,13 +36,13 @@ class Decoupling:
     def __call__(self, network: Segmenter, rng: np.random.Generator, eps: float) -> dict[str, Tensor]:
         heads = [self._patches(rng) for _ in range(self.recipe.heads)]
         images, targets, severities, guidance = (torch.cat(parts) for parts in zip(*heads, strict=True))
-        logits, variances = network(images, severities)
+        logits, variances = network(images)
+        variances = self._gated(variances, severities)
         errors = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
         foreground, target = logits[:, :1], targets[:, :1]
 
         if self.recipe.published:
             loss = losses.uncertainty_loss(errors[:, :1], variances, eps) + errors[:, 1].mean()
-            compared, weight = variances, 1.0
         else:
             # Dividing by variance lets the segmentation give up on hard voxels, so it has a loss of its own.
             loss = 2 * errors[:, 0].mean() + 0.5 * errors[:, 1].mean()
@@ -49,12 +50,15 @@ class Decoupling:
             loss = loss + _UNCERTAINTY_WEIGHT * losses.uncertainty_loss(
                 errors[:, :1].detach(), variances, eps
             )
-            compared, weight = self._scaled(variances[:, : len(self.guides) or 1]), _CONSISTENCY_WEIGHT
         figures = {"dice": losses.soft_dice((foreground > 0).float(), (target > 0.5).float())}
         if self.guides:
-            figures["consistency"] = losses.consistency_loss(compared[:, : len(self.guides)], guidance)
-            loss = loss + weight * figures["consistency"]
+            guided = self._scaled(variances[:, : len(self.guides)])
+            figures["consistency"] = losses.consistency_loss(guided, guidance)
+            loss = loss + (1 if self.recipe.published else _CONSISTENCY_WEIGHT) * figures["consistency"]
         return {"loss": loss} | figures
+
+    def _gated(self, variances: Tensor, severities: Tensor) -> Tensor:
+        return variances if self.recipe.published else gated(variances, severities)
 
     def _scaled(self, variances: Tensor) -> Tensor:
         return variances if self.recipe.published else losses.compressed(variances)
@@ -74,12 +78,12 @@ class Decoupling:
                 continue
             seen = images if alone == list(severities) else cut(sample.show(alone), corners, size)
             with torch.no_grad():
-                guidance.append(self._scaled(guide(seen, _gates(sample, alone, images))[1][:, -1:]))
+                variances = self._gated(guide(seen)[1], _severities(sample, alone, images))
+                guidance.append(self._scaled(variances[:, -1:]))
         targets = cut(sample.targets, corners, size)
-        return images, targets, _gates(sample, self.artefacts, images), torch.cat(guidance, dim=1)
+        return images, targets, _severities(sample, self.artefacts, images), torch.cat(guidance, dim=1)
 
 
-def _gates(sample: Sample, artefacts: Sequence[str], images: Tensor) -> Tensor:
-    """(patches, causes): 1 for the task, then each artefact's true severity."""
-    severities = [1.0, *(sample.severities.get(name, 0.0) for name in artefacts)]
-    return images.new_tensor(severities).expand(len(images), -1)
+def _severities(sample: Sample, artefacts: Sequence[str], images: Tensor) -> Tensor:
+    """(patches, artefacts)."""
+    return images.new_tensor([sample.severities.get(name, 0.0) for name in artefacts]).expand(len(images), -1)

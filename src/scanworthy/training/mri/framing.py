@@ -57,7 +57,7 @@ def _warp(
     stack = channels.movedim(axis + 1, 1)
     source, target, corner = np.array(stack.shape[2:]), np.array(shape)[order], start[order]
     stack = crop(stack, np.array([corner[0], 0, 0]), (target[0], *source)).float()
-    offsets = np.moveaxis(np.indices(target[1:]), 0, -1) - target[1:] / 2
+    offsets = np.moveaxis(np.indices(target[1:].tolist()), 0, -1) - target[1:] / 2
     places = (offsets @ matrix.T + corner[1:] + target[1:] / 2) / (source - 1) * 2 - 1
     grid = torch.as_tensor(places[None, ..., ::-1].copy(), dtype=torch.float32, device=stack.device)
     out = functional.grid_sample(stack.flatten(0, 1)[None], grid, mode=mode, align_corners=True)

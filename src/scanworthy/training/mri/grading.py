@@ -28,19 +28,20 @@ class Grading:
     ) -> dict[str, Tensor]:
         tight = rng.uniform() < 0.15
         field = draw_field(rng, self.sampler.spacing_mm, tight)
-        images, rows = [], []
+        images, masks, rows = [], [], []
         for _ in range(_HEADS):
-            contrast = str(rng.choice(OTHER_CONTRASTS)) if rng.uniform() < 0.06 else None
+            contrast = str(rng.choice(OTHER_CONTRASTS)) if rng.uniform() < 0.08 else None
             stripped = rng.uniform() < (0.6 if tight else 0.08)
             sample = self.sampler.for_grading(
                 draw_severities(rng, _COUNT_SHARES), rng, field, stripped, contrast
             )
             images.append(sample.show())
+            masks.append(sample.targets)
             severities = [max(sample.severities.get(n, 0), sample.everyday.get(n, 0)) for n in ARTEFACTS]
             rows.append([*severities, *(name == contrast for name in OTHER_CONTRASTS)])
         targets = images[0].new_tensor(rows)
         profiles = targets.new_tensor(np.stack([spectral_profiles(image) for image in images]))
-        logits = network(torch.stack(images)[:, None], profiles)
+        logits = network(torch.stack(images)[:, None], profiles, torch.stack(masks))
 
         true = targets[:, : len(ARTEFACTS)]
         error = torch.sigmoid(logits[:, : len(ARTEFACTS)]) - true

@@ -7,10 +7,11 @@ from torch import Tensor
 from scanworthy import simulate
 from scanworthy.images.arrays import Vector
 from scanworthy.simulate.head import Head
+from scanworthy.simulate.kspace import separable
 from scanworthy.training.mri.scans import HALO_EDGE, Scan
 
 # Every scanner leaves a little of these: (how often, up to what severity).
-_EVERYDAY_ARTEFACTS = {"bias": (0.4, 0.15), "blur": (0.25, 0.18), "noise": (0.4, 0.2)}
+_EVERYDAY_ARTEFACTS = {"bias": (0.3, 0.12), "blur": (0.25, 0.18), "noise": (0.4, 0.2)}
 
 
 def labelled_share(labels: Tensor) -> Tensor:
@@ -24,8 +25,30 @@ def vary_contrast(image: Tensor, labels: Tensor, scan: Scan, rng: np.random.Gene
     middle = (scan.grey_level + scan.white_level) / 2
     image = image * (1 + rng.uniform(-0.1, 0.45) * torch.sigmoid((image - middle) * rng.uniform(5, 10)))
     image = torch.exp(torch.log(image + 1e-9) * float(np.exp(rng.uniform(-0.35, 0.35))))
-    scalp = (1 - 4 * labels[1]).clamp(min=0)
-    return image * (1 + scalp * (np.exp(rng.uniform(-0.5, 0.45)) - 1 + rng.uniform(0, 0.35) * image))
+    gain = np.exp(rng.uniform(-0.5, 0.4)) - 1 + rng.uniform(0, 0.3) * image
+    return image * (1 + _scalp(labels) * gain)
+
+
+def vary_shading(image: Tensor, labels: Tensor, spacing_mm: Vector, rng: np.random.Generator) -> Tensor:
+    """Another coil: the middle of the brain brighter or not, and scalp and neck lit in any way."""
+    head = Head(labels[1], spacing_mm)
+    if rng.uniform() < 0.6:
+        curvature = rng.uniform(-0.1, 0.55) * rng.uniform(0.8, 1.2, 3) * (1, 0.6, 1)
+        slope = rng.uniform([-0.03, -0.12, -0.08], [0.03, 0.06, 0.22])
+        radii = [np.clip(head.offsets_mm(axis) / 75, -1.1, 1.1) for axis in range(3)]
+        x, y, z = (np.exp(c * (r**2 - 0.2) + s * r) for c, s, r in zip(curvature, slope, radii, strict=True))
+        image = image * separable(x, y, z, image)
+    if rng.uniform() < 0.6:
+        waves = [np.sin(head.offsets_mm(a) / rng.uniform(30, 90) + rng.uniform(0, 7)) for a in range(3)]
+        x, y, z = (
+            np.exp(rng.uniform(0, top) * wave) for top, wave in zip((0.1, 0.3, 0.4), waves, strict=True)
+        )
+        image = torch.lerp(image, image * separable(x, y, z, image), _scalp(labels))
+    return image
+
+
+def _scalp(labels: Tensor) -> Tensor:
+    return (1 - 4 * labels[1]).clamp(min=0)
 
 
 def other_contrast(image: Tensor, labels: Tensor, scan: Scan, name: str, rng: np.random.Generator) -> Tensor:
@@ -77,5 +100,8 @@ def field_mask(image: Tensor, plan: simulate.Plan, spacing_mm: Vector, rng: np.r
     else:
         axis = int(rng.integers(3))
         length_mm = np.ptp(head.bounds_mm[axis]) - rng.uniform(-10, 45)
-    inside = np.abs(head.offsets_mm(axis) - rng.uniform(-10, 10)) <= length_mm / 2
+    shift_mm = rng.uniform(-10, 10)
+    if axis == 2 and not isinstance(fold, simulate.FoldOver) and rng.uniform() < 0.7:
+        shift_mm += rng.uniform(10, 50)  # Most often it is the neck that is left out.
+    inside = np.abs(head.offsets_mm(axis) - shift_mm) <= length_mm / 2
     return torch.as_tensor(inside, device=image.device).reshape([-1 if a == axis else 1 for a in range(3)])

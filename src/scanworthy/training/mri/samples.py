@@ -76,7 +76,7 @@ class Sampler:
         grading: bool,
         contrast: str | None = None,
     ) -> Sample:
-        scan = self.scans[rng.integers(len(self.scans))].to(self.device)
+        scan = self.scans[int(rng.integers(len(self.scans)))].to(self.device)
         spacing_mm = (self.spacing_mm,) * 3
         plan = simulate.draw(severities, seed=int(rng.integers(2**63)))
         image, labels = scan.sampled if grading else scan.averaged, scan.labels
@@ -88,6 +88,7 @@ class Sampler:
             image = looks.other_contrast(image, labels, scan, contrast, rng)
         else:
             image = looks.vary_contrast(image, labels, scan, rng)
+        image = looks.vary_shading(image, labels, spacing_mm, rng)
         if rng.uniform() < 0.15:
             image = looks.sharpen(image, spacing_mm, rng)
         everyday = looks.everyday_severities(rng)
@@ -107,11 +108,13 @@ class Sampler:
             image = image * mask
         else:
             kept = mask
-        if grading and rng.uniform() < 0.3:
+        targets = _targets(labels)
+        if rng.uniform() < 0.3:
             inside = looks.field_mask(image, plan, spacing_mm, rng)
+            targets = targets * inside
             kept = inside if kept is None else kept & inside
         step = float(rng.integers(2) / rng.uniform(30, 150))
-        return Sample(image, _targets(labels), spacing_mm, severities, plan, everyday, kept, step)
+        return Sample(image, targets, spacing_mm, severities, plan, everyday, kept, step)
 
 
 def _targets(labels: Tensor) -> Tensor:
@@ -127,15 +130,17 @@ def draw_severities(
 
 
 def draw_patches(sample: Sample, size: int, count: int, rng: np.random.Generator) -> list[np.ndarray]:
-    """Corners of patches: most on the labels, and some anywhere so that the neck is learnt too."""
+    """Corners of patches: most on the labels, and some on other tissue so that the neck is learnt too."""
     shape = np.array(sample.clean.shape)
-    labelled = torch.nonzero(sample.targets[1, ::4, ::4, ::4] > 0.5).cpu().numpy() * 4
+    labelled, tissue = sample.targets[1, ::4, ::4, ::4] > 0.5, sample.clean[::4, ::4, ::4] > 0.4
     corners = []
     for _ in range(count):
-        on_labels = len(labelled) and rng.uniform() < 0.75
-        centre = labelled[rng.integers(len(labelled))] if on_labels else rng.integers(shape)
-        # A scan smaller than the patch is padded.
-        corners.append(np.clip(centre - size // 2, np.minimum(0, shape - size), np.maximum(0, shape - size)))
+        places = torch.nonzero(labelled if rng.uniform() < 0.7 else tissue & ~labelled).cpu().numpy() * 4
+        centre = places[rng.integers(len(places))] if len(places) else rng.integers(shape)
+        # Patches overhang, since a scan is padded when it is checked, and so is one smaller than a patch.
+        overhang = rng.integers(0, size // 8, 3)
+        low, high = np.minimum(0, shape - size) - overhang, np.maximum(0, shape - size) + overhang
+        corners.append(np.clip(centre - size // 2, low, high))
     return corners
 
 

@@ -64,8 +64,8 @@ def load_scans(
     scans = [_load(row, foreground, spacing_mm) for row in track(rows, "Reading scans")]
     digest = hashlib.sha256(str(len(training)).encode())
     for scan in scans:
-        digest.update(scan.averaged.numpy())
-        digest.update(scan.labels.numpy())
+        digest.update(scan.averaged.numpy().data)
+        digest.update(scan.labels.numpy().data)
     return Scans(scans[: len(training)], scans[len(training) :], spacing_mm, digest.hexdigest())
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -65,10 +66,14 @@ class Run:
         network = (PaperSegmenter if self.recipe.published else FastSegmenter)(1 + len(artefacts))
         if guides and not self.recipe.published:
             _start_from(network, list(guides.values()))
-        frozen = {cause: self.fabric.autocast()(guide) for cause, guide in guides.items()}
+        frozen = {cause: partial(self._guided, guide) for cause, guide in guides.items()}
         return self._fit(
             name, network, optimisation, lambda s: Decoupling(s, self.recipe, artefacts, count_shares, frozen)
         )
+
+    def _guided(self, guide: nn.Module, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        with self.fabric.autocast():
+            return guide(images)
 
     def _fit(
         self,
