@@ -5,6 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from scanworthy.errors import InputError
+
+PAGE_MARK = b'content="scanworthy'
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
@@ -16,3 +20,11 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def refuse_foreign(path: Path, mark: bytes) -> None:
+    """An earlier result, known by `mark` near its start, may be replaced. Nobody else's file may."""
+    if path.exists():
+        with path.open("rb") as stream:
+            if (start := stream.read(400)) and mark not in start:
+                raise InputError(path, "This exists and is not an earlier result; choose another --out.")

@@ -2,11 +2,12 @@
 
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
 T = TypeVar("T")
 _SECONDS_BETWEEN_LOG_LINES = 30
+_SECONDS_BETWEEN_COUNTS = 3
 
 
 def say(message: str) -> None:
@@ -15,14 +16,20 @@ def say(message: str) -> None:
 
 def track(items: Sequence[T], label: str) -> Iterator[T]:
     """Yield `items` under a bar on a terminal, or with an occasional line in a log."""
-    if sys.stderr.isatty() and len(items) > 1:
-        from rich import console, progress
+    if not sys.stderr.isatty() or len(items) < 2:
+        return count(items, label, f" of {len(items)}", _SECONDS_BETWEEN_LOG_LINES)
+    from rich import console, progress
 
-        yield from progress.track(items, label, console=console.Console(stderr=True), transient=True)
-        return
+    return iter(progress.track(items, label, console=console.Console(stderr=True), transient=True))
+
+
+def count(
+    items: Iterable[T], label: str, ending: str = "", every_s: float = _SECONDS_BETWEEN_COUNTS
+) -> Iterator[T]:
+    """Yield `items`, whose number may be unknown, and say now and then how many are done."""
     last_line = time.monotonic()
     for done, item in enumerate(items):
-        if time.monotonic() - last_line > _SECONDS_BETWEEN_LOG_LINES:
-            say(f"{label}: {done} of {len(items)}")
+        if time.monotonic() - last_line > every_s:
+            say(f"{label}: {done}{ending}")
             last_line = time.monotonic()
         yield item

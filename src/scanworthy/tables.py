@@ -2,7 +2,8 @@
 
 import csv
 import io
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from scanworthy.files import replacing
 
 MAX_TABLE_BYTES = 64 * 2**20
 MISSING = "n/a"
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -35,36 +38,55 @@ class Row:
         return path
 
 
-def read_table(path: Path, required: Sequence[str]) -> list[Row]:
-    """The rows that are not empty, below the first one that names all the `required` columns."""
-    lines = [[cell.strip() for cell in line] for line in _read_cells(path, required)]
-    for index, line in enumerate(lines):
-        names = [cell.lower() for cell in line]
-        if not set(required) <= set(names):
-            continue
-        if repeated := [name for name in names if name and names.count(name) > 1]:
-            raise InputError(path, f"Two columns are called `{repeated[0]}`; rename or delete one.")
-        return [
-            Row(path, number, dict(zip(names, cells + [""] * len(names), strict=False)))
-            for number, cells in enumerate(lines[index + 1 :], index + 2)
-            if any(cells) and cells != line
-        ]
-    raise InputError(path, f"No row names the columns {' and '.join(required)}; add a header that does.")
+def read_table(path: Path, *headers: Sequence[str]) -> list[Row]:
+    """The rows that are not empty, below the first that names all the columns of one of `headers`."""
+    # The right delimiter is the one that reveals the header, whatever stands above it.
+    for reading in _readings(path):
+        lines = [[cell.strip() for cell in line] for line in reading]
+        for index, line in enumerate(lines):
+            names = [cell.lower() for cell in line]
+            if not any(set(required) <= set(names) for required in headers):
+                continue
+            if repeated := [name for name in names if name and names.count(name) > 1]:
+                raise InputError(path, f"Two columns are called `{repeated[0]}`; rename or delete one.")
+            rows = []
+            for number, cells in enumerate(lines[index + 1 :], index + 2):
+                row = Row(path, number, dict(zip(names, cells + [""] * len(names), strict=False)))
+                if any(cells[len(names) :]):
+                    raise row.error(
+                        "it has more cells than the header; put quotes round a cell with a comma."
+                    )
+                if any(cells) and cells != line:
+                    rows.append(row)
+            return rows
+    wanted = ", or ".join(" and ".join(f"`{name}`" for name in required) for required in headers)
+    raise InputError(path, f"No row names the columns {wanted}; add a header that does.")
 
 
-def _read_cells(path: Path, required: Sequence[str]) -> list[list[str]]:
+def read_numbers(rows: Sequence[Row], column: str) -> list[float]:
+    """A column of numbers, with decimal points or decimal commas."""
+    cells = [row.cells[column].replace("\N{MINUS SIGN}", "-") for row in rows]
+    with_commas = [(row, cell) for row, cell in zip(rows, cells, strict=True) if "," in cell]
+    if 0 < len(with_commas) < len(cells) and all(_THOUSANDS.fullmatch(cell) for _, cell in with_commas):
+        row, cell = with_commas[0]
+        raise row.error(f"the comma in {cell} may mark decimals or thousands; write it without one.")
+    for row, cell in zip(rows, cells, strict=True):
+        if not _NUMBER.fullmatch(cell):
+            finding = f"{cell!r} is not a number" if cell else "is empty"
+            raise row.error(f"the {column} {finding}; give one, or delete the row.")
+    return [float(cell.replace(",", ".")) for cell in cells]
+
+
+def _readings(path: Path) -> Iterator[list[list[str]]]:
     try:
         if path.stat().st_size > MAX_TABLE_BYTES:
             raise InputError(path, f"The table is above the limit of {MAX_TABLE_BYTES >> 20} MB; split it.")
         if path.suffix.lower() == ".xlsx":
-            return _read_workbook(path)
+            yield _read_workbook(path)
+            return
         text = path.read_text(encoding="utf-8-sig")
-        # The right delimiter is the one that reveals the header, whatever stands above it.
         for delimiter in ",;\t|":
-            lines = list(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True))
-            if any(set(required) <= {cell.strip().lower() for cell in line} for line in lines):
-                break
-        return lines
+            yield list(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True))
     except UnicodeDecodeError:
         raise InputError(path, "The table is not UTF-8 text; save it as CSV UTF-8 or as XLSX.") from None
     except (OSError, csv.Error) as error:
@@ -91,12 +113,14 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, 
     def cell(value: object) -> object:
         if isinstance(value, str) and value.startswith(_FORMULA_STARTS):
             return f"'{value}"
-        return MISSING if value is None else value
+        return MISSING if value is None else str(value).lower() if isinstance(value, bool) else value
 
     with (
         replacing(path) as scratch,
         scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream,
     ):
-        writer = csv.writer(stream, delimiter="\t" if path.suffix == ".tsv" else ",", lineterminator="\n")
+        writer = csv.writer(
+            stream, delimiter="\t" if path.suffix.lower() == ".tsv" else ",", lineterminator="\n"
+        )
         writer.writerow(columns)
         writer.writerows([cell(row.get(column)) for column in columns] for row in rows)

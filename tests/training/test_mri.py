@@ -48,9 +48,9 @@ def test_a_short_run_writes_a_model_that_checks_scans(table, tmp_path, run, monk
     assert prediction.variances.shape == (8, 45, 33, 50)
     assert ((prediction.severities >= 0) & (prediction.severities <= 1)).all()
     assert run("mri", "check", tmp_path / "image0.nii", "--model", out, "--out", tmp_path / "checked")[0] == 0
-    status, printed = run("mri", "train", table, "--out", out)
+    status, printed = run("mri", "train", table, "--out", tmp_path)
     assert status == 2
-    assert "already exists" in printed.err
+    assert "is not an earlier model" in printed.err
 
 
 MISFITS = {

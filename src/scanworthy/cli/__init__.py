@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 from scanworthy import __version__
-from scanworthy.cli import mri
+from scanworthy.cli import mri, rank
+from scanworthy.cli.common import Seed
 from scanworthy.errors import InputError, UsageError
 from scanworthy.progress import say
 
@@ -16,6 +17,7 @@ app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
 app.add_typer(mri.app, name="mri")
+app.add_typer(rank.app, name="rank")
 
 
 def _print_version(wanted: bool) -> None:
@@ -38,7 +40,7 @@ def demo(
     out: Annotated[Path, typer.Option(help="The folder for the scans and the report.")] = Path(
         "scanworthy-demo"
     ),
-    seed: mri.Seed = 0,
+    seed: Seed = 0,
 ) -> None:
     """Check the Colin27 brain and corrupted copies of it, offline."""
     from scanworthy.workflows.demo import run_demo

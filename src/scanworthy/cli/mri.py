@@ -1,7 +1,6 @@
 """`scanworthy mri ...`"""
 
 from collections import Counter
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -9,12 +8,11 @@ import typer
 from typer import Argument, Option
 
 from scanworthy.artefacts import ARTEFACTS
+from scanworthy.cli.common import Seed, require_train_extra
 from scanworthy.errors import UsageError
 from scanworthy.progress import say
 
 app = typer.Typer(help="Brain MRI: check scans, simulate artefacts, train a model.", no_args_is_help=True)
-Seed = Annotated[int, Option(min=0, max=2**32, help="The same input and seed give the same output.")]
-_TRAIN_EXTRA = ("torch", "lightning_fabric", "matplotlib", "onnxscript", "safetensors")
 
 
 @app.command()
@@ -105,10 +103,7 @@ def train(
     credit: Annotated[str, Option(help="The data's credit, to keep in the model's manifest.")] = "",
 ) -> None:
     """Train a model on labelled scans. Run it again to resume after an interruption."""
-    if not all(map(find_spec, _TRAIN_EXTRA)):
-        raise UsageError(
-            'Training needs the `train` extra. In the project\'s folder, run: pip install ".[train]"'
-        )
+    require_train_extra()
     values = " ".join(foreground or ["2"]).replace(",", " ").split()
     if not values or not all(value.isdecimal() and int(value) > 0 for value in values):
         raise UsageError(f"--foreground takes label values above 0, as in 3,42, not {' '.join(values)!r}.")

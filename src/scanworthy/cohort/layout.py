@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from scanworthy.errors import InputError
+from scanworthy.files import PAGE_MARK, refuse_foreign
 from scanworthy.images.sources import Source
 
 _LONGEST_STEM = 150
@@ -42,8 +42,5 @@ class Layout:
     def claim(self) -> None:
         """Make the folder. An earlier check's files may be replaced, but nobody else's."""
         self.root.mkdir(parents=True, exist_ok=True)
-        for path, mark in ((self.table, b"path\tseries\tverdict"), (self.index, b'content="scanworthy')):
-            if path.exists():
-                with path.open("rb") as stream:
-                    if mark not in stream.read(400):
-                        raise InputError(path, "scanworthy did not write this file; choose another --out.")
+        refuse_foreign(self.table, b"path\tseries\tverdict")
+        refuse_foreign(self.index, PAGE_MARK)

@@ -26,7 +26,7 @@ def read_volume(scan: Path | Source) -> Volume:
         raise InputError(source.path, source.problem)
     try:
         if source.instances:
-            from scanworthy.images.dicom import read_series
+            from scanworthy.images.dicom_series import read_series
 
             return read_series(source.instances, source.path)
         if source.path.name.lower().endswith(NRRD_ENDINGS):

@@ -14,19 +14,20 @@ WEIGHTS = "weights.safetensors"
 SHIPPED = Path(__file__).parent / "shipped"
 
 
-def read_model(folder: Path, kind: str) -> tuple[dict[str, Any], bytes]:
-    """The manifest, and the graph once it has matched its hash."""
+def read_model(folder: Path, kind: str, *others: str) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """The manifest, and each ONNX graph by file name, once it has matched its hash."""
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if manifest["format_version"] > FORMAT_VERSION:
             raise InputError(folder, "This model is from a newer scanworthy; upgrade to use it.")
         if manifest["kind"] != kind:
             raise InputError(folder, f"This is a {manifest['kind']} model, and the job needs a {kind} model.")
-        graph = (folder / GRAPH).read_bytes()
-        if hashlib.sha256(graph).hexdigest() != manifest["sha256"][GRAPH]:
-            raise InputError(folder, f"{GRAPH} does not match its hash; copy the model again.")
+        graphs = {name: (folder / name).read_bytes() for name in (GRAPH, *others)}
+        for name, graph in graphs.items():
+            if hashlib.sha256(graph).hexdigest() != manifest["sha256"][name]:
+                raise InputError(folder, f"{name} does not match its hash; copy the model again.")
     except OSError as error:
         raise InputError(folder, f"This is not a model folder: {error.filename} cannot be read.") from error
     except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
         raise InputError(folder, f"{MANIFEST} is damaged ({error}); copy the model again.") from error
-    return manifest, graph
+    return manifest, graphs

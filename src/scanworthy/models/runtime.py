@@ -9,13 +9,13 @@ import numpy as np
 Runtime: TypeAlias = Callable[[Mapping[str, np.ndarray]], dict[str, np.ndarray]]
 
 
-def onnx_runtime(graph: bytes) -> Runtime:
+def onnx_runtime(graph: bytes, threads: int | None = None) -> Runtime:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # It is on by default, and read at import.
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = _threads()
+    options.intra_op_num_threads = threads or _threads()
     options.log_severity_level = 3
     # Idle threads otherwise spin, and a plan of memory for one scan's shape is no use for the next.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")

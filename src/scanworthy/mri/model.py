@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from scanworthy.errors import InputError
-from scanworthy.models.folder import MANIFEST, SHIPPED, read_model
+from scanworthy.models.folder import GRAPH, MANIFEST, SHIPPED, read_model
 from scanworthy.models.runtime import Runtime, onnx_runtime
 from scanworthy.mri.spectra import spectral_profiles
 
@@ -53,12 +53,12 @@ class Model:
     def load(cls, folder: str | Path | None = None) -> "Model":
         """A folder written by `mri train`; by default, the shipped one."""
         folder = SHIPPED / KIND if folder is None else Path(folder)
-        manifest, graph = read_model(folder, KIND)
+        manifest, graphs = read_model(folder, KIND)
         try:
             settings = manifest["preprocessing"]["spacing_mm"], Calibration(**manifest["calibration"])
         except (KeyError, TypeError) as error:
             raise InputError(folder, f"{MANIFEST} is damaged ({error}); copy the model again.") from error
-        return cls(onnx_runtime(graph), *settings)
+        return cls(onnx_runtime(graphs[GRAPH]), *settings)
 
 
 def graph_inputs(averaged: np.ndarray, sampled: np.ndarray) -> dict[str, np.ndarray]:

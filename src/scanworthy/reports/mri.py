@@ -6,29 +6,19 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-import jinja2
-
-from scanworthy import __version__
 from scanworthy.artefacts import ARTEFACTS, CAUSES
-from scanworthy.files import replacing
 from scanworthy.mri.result import Maps, Result
 from scanworthy.mri.verdict import SEVERE, VISIBLE
+from scanworthy.reports.pages import write_page
 from scanworthy.reports.slices import HEAT_COLOURS, VARIANCE_LIMIT, Slicer
 
 _WORST_FIRST = ("fail", "review", "error", "unsupported", "pass")
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("scanworthy.reports"),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_TEMPLATES.globals.update(version=__version__, artefacts=ARTEFACTS, visible=VISIBLE, severe=SEVERE)
+_SCALE = {"artefacts": ARTEFACTS, "visible": VISIBLE, "severe": SEVERE}
 
 
 def write_scan_page(result: Result, name: str, path: Path) -> None:
     pictures = _pictures(result, result.maps) if isinstance(result.maps, Maps) else None
-    _render(
+    write_page(
         "scan.html",
         path,
         row=result.row(),
@@ -36,6 +26,7 @@ def write_scan_page(result: Result, name: str, path: Path) -> None:
         pictures=pictures,
         heat=HEAT_COLOURS,
         limit=VARIANCE_LIMIT,
+        **_SCALE,
     )
 
 
@@ -64,10 +55,4 @@ def write_index(rows: Sequence[Mapping[str, Any]], path: Path) -> None:
     ordered = sorted(rows, key=lambda row: (_WORST_FIRST.index(row["verdict"]), row["quality"] or 0))
     links = [quote(row["report"], errors="surrogateescape") for row in ordered]
     counts = Counter(row["verdict"] for row in ordered)
-    _render("index.html", path, rows=list(zip(ordered, links, strict=True)), counts=counts)
-
-
-def _render(template: str, path: Path, **values: Any) -> None:
-    with replacing(path) as scratch:
-        page = _TEMPLATES.get_template(template).render(values)
-        scratch.write_text(page, encoding="utf-8", errors="backslashreplace")
+    write_page("index.html", path, rows=list(zip(ordered, links, strict=True)), counts=counts, **_SCALE)

@@ -1,7 +1,5 @@
 """Pictures of a checked scan. Pillow draws them in less time than matplotlib takes to import."""
 
-import base64
-import io
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,6 +7,7 @@ from PIL import Image
 
 from scanworthy.images.arrays import other_axes
 from scanworthy.mri.result import Maps
+from scanworthy.reports.pages import data_url
 
 Plane = tuple[int, int]  # An axis, and an index along it on the working grid.
 
@@ -116,6 +115,4 @@ def _blend(grey: np.ndarray, colours: np.ndarray, opacity: np.ndarray) -> str:
 
 
 def _data_url(pixels: np.ndarray) -> str:
-    buffer = io.BytesIO()
-    Image.fromarray(pixels.astype(np.uint8)).save(buffer, "JPEG", quality=88)
-    return "data:image/jpeg;base64," + base64.b64encode(buffer.getvalue()).decode()
+    return data_url(Image.fromarray(pixels.astype(np.uint8)))

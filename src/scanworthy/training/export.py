@@ -1,28 +1,15 @@
-"""Exporting a network to ONNX, and writing a model folder."""
+"""Exporting a network to ONNX."""
 
-import hashlib
-import json
 import logging
 import warnings
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from safetensors.torch import save
 from torch import nn
 
-from scanworthy import __version__
-from scanworthy.models.folder import FORMAT_VERSION, GRAPH, MANIFEST, WEIGHTS
 from scanworthy.models.runtime import onnx_runtime
-
-
-def round_to_half(network: nn.Module) -> None:
-    """Round the matrices, in place, to the precision in which they are stored."""
-    for parameter in network.parameters():
-        if parameter.ndim > 1:
-            parameter.data.copy_(parameter.half())
 
 
 def export_graph(
@@ -49,24 +36,16 @@ def export_graph(
     return proto.SerializeToString()
 
 
-def verify_graph(graph: bytes, network: nn.Module, inputs: Mapping[str, np.ndarray]) -> None:
+def verify_graph(
+    graph: bytes, network: nn.Module, inputs: Mapping[str, np.ndarray], tolerance: float = 1e-3
+) -> None:
     """Refuse a graph whose outputs are not the network's."""
     with torch.no_grad():
         expected = network(**{name: torch.from_numpy(array) for name, array in inputs.items()})
     for (name, got), wanted in zip(onnx_runtime(graph)(inputs).items(), expected, strict=True):
-        if got.shape != wanted.shape or not np.allclose(got, wanted.numpy(), rtol=1e-2, atol=1e-3):
+        if got.shape != wanted.shape or not np.allclose(
+            got, wanted.numpy(), rtol=tolerance * 10, atol=tolerance
+        ):
             raise RuntimeError(
                 f"The exported graph's `{name}` differs from torch's, so no model was written."
             )
-
-
-def write_folder(folder: Path, graph: bytes, network: nn.Module, manifest: Mapping[str, Any]) -> None:
-    weights = {
-        n: (t.half() if t.ndim > 1 else t.clone()).contiguous() for n, t in network.state_dict().items()
-    }
-    files = {GRAPH: graph, WEIGHTS: save(weights)}
-    for name, data in files.items():
-        (folder / name).write_bytes(data)
-    hashes = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
-    whole = {"format_version": FORMAT_VERSION, "scanworthy": __version__, **manifest, "sha256": hashes}
-    (folder / MANIFEST).write_text(json.dumps(whole, indent=2) + "\n", encoding="utf-8")

@@ -1,6 +1,5 @@
 """From a run's networks to a model folder."""
 
-import shutil
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -9,12 +8,14 @@ from typing import Any
 import numpy as np
 import torch
 
+from scanworthy.models.folder import GRAPH
 from scanworthy.models.runtime import onnx_runtime
 from scanworthy.mri.model import KIND, SIZE_MULTIPLE, graph_inputs
 from scanworthy.networks.checker import Checker
 from scanworthy.progress import say
 from scanworthy.training.curves import write_curves
-from scanworthy.training.export import export_graph, round_to_half, verify_graph, write_folder
+from scanworthy.training.export import export_graph, verify_graph
+from scanworthy.training.folder import new_model
 from scanworthy.training.mri.calibration import calibrate
 from scanworthy.training.mri.stages import Run
 
@@ -25,7 +26,9 @@ def write_model(run: Run, out: Path, settings: Mapping[str, Any]) -> None:
     """Finish the run, and make `out` appear whole or not at all."""
     checker = Checker(run.student(), run.grader()).cpu().eval()
     say("Exporting to ONNX")
-    round_to_half(checker)
+    # Matrices are stored in half precision, and the graph must be of what is stored.
+    for matrix in (parameter for parameter in checker.parameters() if parameter.ndim > 1):
+        matrix.data.copy_(matrix.half())
     blank = np.zeros([SIZE_MULTIPLE * side for side in (3, 4, 5)], np.float32)
     sides = {axis: SIZE_MULTIPLE * torch.export.Dim(name, min=2, max=256) for axis, name in enumerate("xyz")}
     free_axes = {"averaged": sides, "sampled": sides, "profiles": None}
@@ -50,10 +53,6 @@ def write_model(run: Run, out: Path, settings: Mapping[str, Any]) -> None:
         },
         "validation": {"scans": len(run.scans.validation), **figures},
     }
-    staging = run.checkpoints / "model"
-    shutil.rmtree(staging, ignore_errors=True)
-    write_curves(run.curves, staging / "learning-curves")
-    write_folder(staging, graph, checker, manifest)
-    if out.exists():
-        out.rmdir()
-    staging.rename(out)
+    weights = {name: t.half() if t.ndim > 1 else t for name, t in checker.state_dict().items()}
+    with new_model(out, {GRAPH: graph}, weights, manifest) as staging:
+        write_curves(run.curves, staging / "learning-curves")

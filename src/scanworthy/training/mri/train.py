@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from scanworthy.errors import InputError, UsageError
+from scanworthy.errors import UsageError
+from scanworthy.mri.model import KIND
 from scanworthy.progress import say
+from scanworthy.training.folder import claim
 from scanworthy.training.loop import make_fabric
 from scanworthy.training.mri.package import write_model
 from scanworthy.training.mri.recipes import RECIPES
@@ -33,10 +35,7 @@ def train(
     if only == "grader" and recipe.grader is None:
         raise UsageError(f"The {recipe.name} recipe has no grader.")
     out = out.resolve()
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(
-            out, "This already exists and is not an empty folder; move it, or choose another --out."
-        )
+    claim(out, KIND)
     fabric = make_fabric(device)
     scans = load_scans(table, foreground, hold_out, recipe.spacing_mm, seed)
     run = Run(scans, recipe, seed, fabric, out.with_name(f"{out.name}.checkpoints"))

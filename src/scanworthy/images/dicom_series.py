@@ -1,70 +1,22 @@
-"""DICOM series, classic or enhanced: grouped and checked with pydicom, assembled by dcm2niix."""
+"""DICOM series, classic or enhanced: checked for gaps, then assembled by dcm2niix."""
 
 import os
 import subprocess
 import tempfile
-import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import dcm2niix
 import numpy as np
-import pydicom
 
 from scanworthy.errors import InputError, UnsupportedError
+from scanworthy.images.dicom_header import Instance
 from scanworthy.images.limits import check_affine, check_shape
 from scanworthy.images.nifti import read_nifti
 from scanworthy.images.volume import Volume
 
-# No tag that names a patient is ever read.
-_TAGS = [
-    "SOPInstanceUID", "SeriesInstanceUID", "SeriesNumber", "SeriesDescription", "Modality", "ImageType",
-    "EchoNumbers", "Rows", "Columns", "NumberOfFrames", "ImagePositionPatient", "ImageOrientationPatient",
-]  # fmt: skip
 _MIN_SLICES = 16
 _CONVERSION_SECONDS = 300
-
-
-@dataclass(frozen=True)
-class Instance:
-    """One file's header. Files with the same `stack` make one volume."""
-
-    path: Path
-    uid: str
-    stack: tuple[int, str, str, str]
-    series: str
-    modality: str
-    shape: tuple[int, int, int]
-    position_mm: tuple[float, ...]
-    orientation: tuple[float, ...]
-
-
-def read_instance(path: Path) -> Instance | None:
-    """None for a DICOM file that holds no picture, such as a DICOMDIR or a report."""
-    with warnings.catch_warnings(action="ignore"):  # pydicom's warnings quote header values.
-        header = pydicom.dcmread(path, stop_before_pixels=True, specific_tags=_TAGS, force=True)
-        if "Rows" not in header:
-            kind = header.file_meta.get("MediaStorageSOPClassUID")
-            if kind is None or "Image Storage" in kind.name:
-                raise ValueError("the DICOM header is incomplete")
-            return None
-        number = header.get("SeriesNumber")
-        return Instance(
-            path=path,
-            uid=str(header.get("SOPInstanceUID") or path),
-            stack=(
-                int(number or 0),
-                str(header.get("SeriesInstanceUID")),
-                str(header.get("EchoNumbers")),
-                str(header.get("ImageType")),
-            ),
-            series=f"{'' if number is None else number} {header.get('SeriesDescription') or ''}".strip(),
-            modality=str(header.get("Modality") or "MR"),
-            shape=(header.Columns, header.Rows, int(header.get("NumberOfFrames") or 1)),
-            position_mm=tuple(map(float, header.get("ImagePositionPatient") or ())),
-            orientation=tuple(map(float, header.get("ImageOrientationPatient") or ())),
-        )
 
 
 def read_series(instances: Sequence[Instance], source: Path) -> Volume:

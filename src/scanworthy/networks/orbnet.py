@@ -1,0 +1,53 @@
+"""ORBNet's head (Lin, Ambsdorf et al. 2024): a coarse ordinal rank, plus an offset within the bin."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+BINS = 10
+WIDTHS = (512, 128)
+DROPOUT = 0.5
+
+
+class ORBNet(nn.Module):
+    """Frozen features (n, d) to ordinal logits (..., n, BINS - 1) and scores (..., n) from 0 to 1.
+
+    Dropout is an input, since it would vanish on export: `masks` (..., 1 or n, sum(WIDTHS)) multiplies the
+    hidden layers. All ones is no dropout, and leading axes are passes that share the first layer's work.
+    """
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, mean: Tensor, scale: Tensor) -> None:
+        super().__init__()
+        self.register_buffer("mean", mean)
+        self.register_buffer("scale", scale)
+        self.first = nn.Linear(len(mean), WIDTHS[0])
+        self.second = nn.Linear(*WIDTHS)
+        # One weight vector for all bin edges (CORAL) keeps their probabilities in order.
+        self.ordinal = nn.Linear(WIDTHS[1], 1, bias=False)
+        self.edges = nn.Parameter(-torch.logit(torch.arange(1, BINS) / BINS))
+        self.offset = nn.Linear(WIDTHS[1] + BINS - 1, 1)
+
+    def forward(self, features: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+        first_mask, second_mask = masks.split(list(WIDTHS), dim=-1)
+        hidden = functional.relu(self.first((features - self.mean) / self.scale)) * first_mask
+        hidden = functional.relu(self.second(hidden)) * second_mask
+        logits = self.ordinal(hidden) + self.edges
+        offset = self.offset(torch.cat([hidden, logits], dim=-1))[..., 0]
+        return logits, (torch.sigmoid(logits).sum(dim=-1) + torch.sigmoid(offset)) / BINS
+
+
+class Scorer(nn.Module):
+    """What scoring runs: the scores of each pass, and the features' distance from those trained on."""
+
+    output_names = ("scores", "distances")
+
+    def __init__(self, orbnet: ORBNet) -> None:
+        super().__init__()
+        self.orbnet = orbnet
+
+    def forward(self, features: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+        standardised = (features - self.orbnet.mean) / self.orbnet.scale
+        return self.orbnet(features, masks)[1], (standardised * standardised).mean(dim=1).sqrt()

@@ -1,0 +1,1 @@
+"""Training a ranker: features from a frozen encoder, then ORBNet on them."""

@@ -1,0 +1,112 @@
+"""ORBNet's two losses, and its two recipes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from scanworthy.networks.orbnet import BINS, DROPOUT, WIDTHS, ORBNet
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`published` is SGD with momentum, its rate cut tenfold on a plateau. Otherwise it is AdamW in one cycle.
+
+    `difference_scale` multiplies a difference of scores in RankNet's loss. `feature_noise` is added in
+    training, in standard deviations of each feature, and does what ridge regression's penalty does.
+    """
+
+    name: str
+    published: bool
+    epochs: int
+    min_steps: int
+    batch: int
+    rate: float
+    weight_decay: float
+    difference_scale: float
+    feature_noise: float
+
+
+RECIPES = {
+    "default": Recipe(
+        "default",
+        False,
+        epochs=12,
+        min_steps=100,
+        batch=64,
+        rate=1e-3,
+        weight_decay=1.0,
+        difference_scale=6.0,
+        feature_noise=2.0,
+    ),
+    "paper": Recipe(
+        "paper",
+        True,
+        epochs=30,
+        min_steps=0,
+        batch=32,
+        rate=0.01,
+        weight_decay=1e-4,
+        difference_scale=1.0,
+        feature_noise=0.0,
+    ),
+}
+
+
+def ordinal_loss(logits: Tensor, percentiles: Tensor) -> Tensor:
+    """Cross-entropy against "the percentile is past bin edge j", summed over the edges."""
+    past = (percentiles[:, None] >= torch.arange(1, BINS) / BINS).float()
+    return functional.binary_cross_entropy_with_logits(logits, past, reduction="none").sum(dim=1).mean()
+
+
+def ranknet_loss(scores: Tensor, percentiles: Tensor, sets: Tensor, scale: float) -> Tensor:
+    """The mean over all pairs within a set. A tie counts one half."""
+    preferred = (torch.sign(percentiles[:, None] - percentiles) + 1) / 2
+    losses = functional.binary_cross_entropy_with_logits(
+        scale * (scores[:, None] - scores), preferred, reduction="none"
+    )
+    pairs = (sets[:, None] == sets).triu(1)
+    return (losses * pairs).sum() / pairs.sum().clamp(min=1)
+
+
+def fit_orbnet(
+    features: np.ndarray, percentiles: np.ndarray, sets: np.ndarray, recipe: Recipe, seed: int
+) -> ORBNet:
+    torch.manual_seed(seed)
+    x, y, groups = torch.tensor(features), torch.tensor(percentiles, dtype=torch.float32), torch.tensor(sets)
+    deviation = x.std(dim=0)
+    # The floor keeps a feature that hardly varies here from exploding on a new image.
+    network = ORBNet(x.mean(dim=0), deviation + 0.02 * deviation.mean() + 1e-6)
+    batches = -(-len(x) // recipe.batch)
+    epochs = max(recipe.epochs, -(-recipe.min_steps // batches))
+    if recipe.published:
+        optimiser: torch.optim.Optimizer = torch.optim.SGD(
+            network.parameters(), recipe.rate, momentum=0.9, weight_decay=recipe.weight_decay
+        )
+        plateau = torch.optim.lr_scheduler.ReduceLROnPlateau(optimiser, factor=0.1, patience=10)
+    else:
+        matrices = [p for p in network.parameters() if p.ndim > 1]
+        biases = {"params": [p for p in network.parameters() if p.ndim == 1], "weight_decay": 0}
+        optimiser = torch.optim.AdamW(
+            [{"params": matrices}, biases], weight_decay=recipe.weight_decay, fused=True
+        )
+        cycle = torch.optim.lr_scheduler.OneCycleLR(optimiser, recipe.rate, epochs * batches, pct_start=0.15)
+    for _ in range(epochs):
+        total = 0.0
+        for rows in torch.randperm(len(x)).split(recipe.batch):
+            noisy = x[rows] + recipe.feature_noise * network.scale * torch.randn(len(rows), x.shape[1])
+            logits, scores = network(noisy, functional.dropout(torch.ones(len(rows), sum(WIDTHS)), DROPOUT))
+            loss = ordinal_loss(logits, y[rows]) + ranknet_loss(
+                scores, y[rows], groups[rows], recipe.difference_scale
+            )
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+            total += loss.item()
+            if not recipe.published:
+                cycle.step()
+        if recipe.published:
+            plateau.step(total)
+    return network.eval().requires_grad_(False)
