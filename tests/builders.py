@@ -1,13 +1,37 @@
 """Files as other programs write them, made without scanworthy."""
 
 import csv
+import subprocess
+import sys
+from fractions import Fraction
 
+import av
 import nrrd
 import numpy as np
 from pydicom import Dataset, FileMetaDataset, uid
+from scipy import ndimage
 
 TO_LPS = np.diag([-1, -1, 1, 1])
 PATIENT = "Secretname^Patient"
+
+
+WITHOUT_TORCH_OR_NETWORK = """
+import sys
+for name in ("torch", "lightning_fabric", "timm", "av", "onnx"):
+    sys.modules[name] = None
+def refuse(event, arguments):
+    if event == "socket.connect":
+        raise RuntimeError("network")
+sys.addaudithook(refuse)
+from scanworthy.cli import main
+main()
+"""
+
+
+def base_install(*arguments):
+    return subprocess.run(
+        [sys.executable, "-c", WITHOUT_TORCH_OR_NETWORK, *arguments], capture_output=True, text=True
+    )
 
 
 def read_rows(path):
@@ -87,3 +111,42 @@ def write_dicom(folder, voxels, affine, number=1, enhanced=False, **tags):
         data.set_pixel_data(np.ascontiguousarray(pixels), "MONOCHROME2", 16)
         data.save_as(file, enforce_file_format=True)
     return files
+
+
+def write_video(path, frames, codec="libx264", times_ms=None, rotation=0, **options):
+    with av.open(str(path), "w", options=options) as container:
+        stream = container.add_stream(codec, rate=25, )
+        encoder = stream.codec_context
+        encoder.height, encoder.width = frames[0].shape[:2]
+        encoder.pix_fmt, encoder.bit_rate = "yuvj420p" if codec == "mjpeg" else "yuv420p", 8_000_000
+        if times_ms:
+            encoder.time_base = stream.time_base = Fraction(1, 1000)
+        if rotation:
+            stream.set_display_rotation(rotation)
+        for index, pixels in enumerate(frames):
+            frame = av.VideoFrame.from_ndarray(pixels, "rgb24" if pixels.ndim == 3 else "gray")
+            if times_ms:
+                frame.pts, frame.time_base = times_ms[index], Fraction(1, 1000)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def ultrasound(pixels, photometric="MONOCHROME2", **tags):
+    data = dataset(uid.UltrasoundMultiFrameImageStorage, Modality="US")
+    data.set_pixel_data(pixels, photometric, 8 * pixels.itemsize)
+    data.update(tags)
+    return data
+
+
+def stored(data, path):
+    data.save_as(path, enforce_file_format=True)
+    return path
+
+
+def speckle(seed, quality, size=96):
+    """A ring in speckle, which is sharper and clearer as `quality` goes from 0 to 1."""
+    rng = np.random.default_rng(seed)
+    radius = np.linalg.norm(np.indices((size, size)).T - size / 2 - rng.normal(0, 4, 2), axis=-1)
+    echo = (50 + 120 * quality * (np.abs(radius - size / 4) < 5)) * rng.rayleigh(0.8, (size, size))
+    return ndimage.gaussian_filter(echo, 2.2 - 1.5 * quality).clip(0, 255).astype(np.uint8)

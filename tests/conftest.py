@@ -34,3 +34,24 @@ def run(monkeypatch, capsys):
         return stop.value.code or 0, capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    """A small timm model with random weights, in a local folder, so that no test needs a download."""
+    import timm
+    import torch
+    from timm.models._hub import save_for_hf
+
+    folder = tmp_path_factory.mktemp("encoder")
+    torch.manual_seed(0)
+    network = timm.create_model("test_efficientnet")
+    for _ in range(30):  # Batch norm needs statistics.
+        network(torch.randn(2, 3, 64, 64))
+    save_for_hf(network, folder, safe_serialization=True)
+    return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ["SCANWORTHY_CACHE"] = str(tmp_path_factory.mktemp("cache"))

@@ -98,8 +98,8 @@ def _read_workbook(path: Path) -> list[list[str]]:
 
     try:
         lines = (
-            CalamineWorkbook.from_path(path, load_merged_cells=False)
-            .get_sheet_by_index(0)
+            CalamineWorkbook.from_path(path)
+            .get_sheet_by_index(0, load_merged_cells=False)
             .to_python(skip_empty_area=False)
         )
     except CalamineError as error:

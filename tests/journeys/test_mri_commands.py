@@ -1,34 +1,14 @@
 import re
-import subprocess
-import sys
 from urllib.parse import unquote
 
 import nibabel as nib
 import numpy as np
 import pytest
-from builders import read_rows, write_dicom, write_nrrd
+from builders import base_install, read_rows, write_dicom, write_nrrd
 
 from scanworthy.artefacts import ARTEFACTS, CAUSES
 
 ODD_NAME = '<img src=x> "é" #1'
-
-WITHOUT_TORCH_OR_NETWORK = """
-import sys
-for name in ("torch", "lightning_fabric", "matplotlib", "onnx"):
-    sys.modules[name] = None
-def refuse(event, arguments):
-    if event == "socket.connect":
-        raise RuntimeError("network")
-sys.addaudithook(refuse)
-from scanworthy.cli import main
-main()
-"""
-
-
-def base_install(*arguments):
-    return subprocess.run(
-        [sys.executable, "-c", WITHOUT_TORCH_OR_NETWORK, *arguments], capture_output=True, text=True
-    )
 
 
 def test_the_demo_needs_no_torch_and_no_network(tmp_path):

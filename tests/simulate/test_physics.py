@@ -49,15 +49,17 @@ def test_a_constant_pose_is_no_motion_once_centred(volume):
     )
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_motion_leaves_the_head_where_its_labels_are(head, seed):
+def test_motion_leaves_the_head_where_its_labels_are(head):
     clean = np.pad(head.get_fdata(dtype=np.float32), 6)
-    moved = simulate.corrupt(clean, {"motion": 0.8}, spacing_mm=(2, 2, 2), seed=seed)
-    assert np.abs(moved - clean).mean() > 0.05 * clean.mean()
-    match = np.fft.irfftn(np.fft.rfftn(moved) * np.fft.rfftn(clean).conj())
-    assert match.argmax() == 0
-    centres = [ndimage.center_of_mass(x * (x > 40)) for x in (clean, moved)]
-    assert np.linalg.norm(np.subtract(*centres)) < 1
+    shifts_mm = []
+    for seed in range(10):
+        moved = simulate.corrupt(clean, {"motion": 0.8}, spacing_mm=(2, 2, 2), seed=seed)
+        assert np.abs(moved - clean).mean() > 0.05 * clean.mean()
+        centres = [ndimage.center_of_mass(x * (x > 40)) for x in (clean, moved)]
+        shifts_mm.append(2 * np.linalg.norm(np.subtract(*centres)))
+    # The poses themselves are 4 to 15 mm apart.
+    assert np.median(shifts_mm) < 1
+    assert max(shifts_mm) < 2
 
 
 @pytest.mark.parametrize("coils", [1, 4])

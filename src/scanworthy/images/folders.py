@@ -10,7 +10,7 @@ from scanworthy.errors import describe_failure
 
 @dataclass(frozen=True, order=True)
 class Found:
-    """A file that the user `named` or that lay in a folder; or, with a `problem`, a folder that cannot be listed."""
+    """A file, `named` by the user or met in a folder; or an unlistable folder, with its `problem`."""
 
     path: Path
     named: bool = False

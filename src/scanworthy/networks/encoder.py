@@ -9,7 +9,7 @@ _GRID = 3
 
 
 class PooledStages(nn.Module):
-    """Grey pixels (n, size, size), uint8, to features (n, d): each stage of `backbone` pooled on a 3 x 3 grid.
+    """Grey pixels (n, size, size), uint8, to features (n, d): each stage of `backbone`, on a 3 x 3 grid.
 
     Quality shows in the texture of middle layers and in where it lies, more than in the last layer's objects.
     """

@@ -10,29 +10,24 @@ DROPOUT = 0.5
 
 
 class ORBNet(nn.Module):
-    """Frozen features (n, d) to ordinal logits (..., n, BINS - 1) and scores (..., n) from 0 to 1.
+    """Inputs (n, d) to ordinal logits (..., n, BINS - 1) and scores (..., n) from 0 to 1.
 
     Dropout is an input, since it would vanish on export: `masks` (..., 1 or n, sum(WIDTHS)) multiplies the
     hidden layers. All ones is no dropout, and leading axes are passes that share the first layer's work.
     """
 
-    mean: Tensor
-    scale: Tensor
-
-    def __init__(self, mean: Tensor, scale: Tensor) -> None:
+    def __init__(self, inputs: int) -> None:
         super().__init__()
-        self.register_buffer("mean", mean)
-        self.register_buffer("scale", scale)
-        self.first = nn.Linear(len(mean), WIDTHS[0])
+        self.first = nn.Linear(inputs, WIDTHS[0])
         self.second = nn.Linear(*WIDTHS)
         # One weight vector for all bin edges (CORAL) keeps their probabilities in order.
         self.ordinal = nn.Linear(WIDTHS[1], 1, bias=False)
         self.edges = nn.Parameter(-torch.logit(torch.arange(1, BINS) / BINS))
         self.offset = nn.Linear(WIDTHS[1] + BINS - 1, 1)
 
-    def forward(self, features: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, inputs: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         first_mask, second_mask = masks.split(list(WIDTHS), dim=-1)
-        hidden = functional.relu(self.first((features - self.mean) / self.scale)) * first_mask
+        hidden = functional.relu(self.first(inputs)) * first_mask
         hidden = functional.relu(self.second(hidden)) * second_mask
         logits = self.ordinal(hidden) + self.edges
         offset = self.offset(torch.cat([hidden, logits], dim=-1))[..., 0]
@@ -40,14 +35,28 @@ class ORBNet(nn.Module):
 
 
 class Scorer(nn.Module):
-    """What scoring runs: the scores of each pass, and the features' distance from those trained on."""
+    """What scoring runs: from an encoder's features, the score of each pass and their distance from usual.
+
+    Features are standardised and, given a `basis` (d, k), projected onto it.
+    """
 
     output_names = ("scores", "distances")
+    mean: Tensor
+    scale: Tensor
+    basis: Tensor | None
 
-    def __init__(self, orbnet: ORBNet) -> None:
+    def __init__(self, mean: Tensor, scale: Tensor, basis: Tensor | None) -> None:
         super().__init__()
-        self.orbnet = orbnet
+        self.register_buffer("mean", mean)
+        self.register_buffer("scale", scale)
+        self.register_buffer("basis", basis)
+        self.orbnet = ORBNet(len(mean) if basis is None else basis.shape[1])
+
+    def reduce(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        standardised = (features - self.mean) / self.scale
+        distances = (standardised * standardised).mean(dim=1).sqrt()
+        return standardised if self.basis is None else standardised @ self.basis, distances
 
     def forward(self, features: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-        standardised = (features - self.orbnet.mean) / self.orbnet.scale
-        return self.orbnet(features, masks)[1], (standardised * standardised).mean(dim=1).sqrt()
+        inputs, distances = self.reduce(features)
+        return self.orbnet(inputs, masks)[1], distances

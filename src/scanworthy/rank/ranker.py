@@ -27,7 +27,7 @@ Picture: TypeAlias = str | PathLike[str] | np.ndarray | Image.Image
 
 @dataclass(frozen=True)
 class Score:
-    """`score` runs from 0 to 1, higher is better. `spread` is its standard deviation over the dropout `passes`.
+    """`score` runs from 0 to 1, higher is better. `spread` is its SD over the dropout `passes`.
 
     An `unfamiliar` image is unlike those that the model learned from, so its score says little.
     """
@@ -88,7 +88,7 @@ class Ranker:
         return cls(encoder, head, size, Crop.parse(crop) if crop else None, masks, *calibration)
 
     def score(self, images: Picture | Iterable[Picture]) -> list[Score]:
-        """A score for each still, and for each frame of a clip, in order. An unreadable file raises InputError."""
+        """A score for each still and each frame of a clip, in order. A bad file raises InputError."""
         if isinstance(images, np.ndarray) and images.ndim > 2 and (images.ndim == 4 or images.shape[2] > 4):
             images = list(images)
         many = [images] if isinstance(images, str | PathLike | np.ndarray | Image.Image) else images

@@ -39,6 +39,7 @@ def write_gallery(rows: Sequence[_Row], crop: Crop | None, path: Path) -> None:
         counts={"ranked": len(ranked), "unfamiliar": len(unfamiliar)},
         errors=[row for row in rows if row["error"]],
         pictures=pictures,
+        names={file: Path(*Path(file).parts[-2:]) for file in by_file},
     )
 
 

@@ -45,7 +45,7 @@ class Encoder:
 
 def load_encoder(name: str) -> Encoder:
     """By timm name, downloaded once, or from a folder with timm's config.json and model.safetensors."""
-    network, size = _build(name)
+    network, size = build_encoder(name)
     digest = hashlib.sha256(f"{_CACHE_VERSION} {size} {network}".encode())
     for tensor in network.state_dict().values():
         digest.update(tensor.numpy().tobytes())
@@ -72,7 +72,7 @@ def load_encoder(name: str) -> Encoder:
     )
 
 
-def _build(name: str) -> tuple[torch.nn.Module, int]:
+def build_encoder(name: str) -> tuple[torch.nn.Module, int]:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     import timm
 
@@ -94,8 +94,9 @@ def _build(name: str) -> tuple[torch.nn.Module, int]:
         )
     except Exception as error:  # timm and the hub raise many kinds.
         raise UsageError(
-            f"The encoder {name!r} cannot be loaded ({str(error).splitlines()[0][:200]}). Give a timm name, which "
-            "needs huggingface.co once, or a folder that holds its config.json and model.safetensors."
+            f"The encoder {name!r} cannot be loaded ({str(error).splitlines()[0][:200]}). "
+            "Give a timm name, which needs huggingface.co once, "
+            "or a folder that holds its config.json and model.safetensors."
         ) from error
     channels_last = getattr(backbone, "output_fmt", None) == "NHWC"
     return PooledStages(backbone, config["mean"], config["std"], channels_last).eval(), size

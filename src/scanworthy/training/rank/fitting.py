@@ -7,51 +7,45 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from scanworthy.networks.orbnet import BINS, DROPOUT, WIDTHS, ORBNet
+from scanworthy.networks.orbnet import BINS, DROPOUT, WIDTHS, Scorer
+
+_MOST_NOISE = 2.5
+_COMPONENT_SCALE = 3.0  # Brings the leading components near 1.
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """`published` is SGD with momentum, its rate cut tenfold on a plateau. Otherwise it is AdamW in one cycle.
+    """`published` is SGD with momentum, cut tenfold on a plateau. Otherwise it is AdamW in one cycle.
 
-    `difference_scale` multiplies a difference of scores in RankNet's loss. `feature_noise` is added in
-    training, in standard deviations of each feature, and does what ridge regression's penalty does.
+    `difference_scale` multiplies a difference of scores in RankNet's loss. Features are reduced to their
+    leading `components`, if any. `penalty` acts as ridge regression's does, through noise on the inputs.
     """
 
     name: str
     published: bool
-    epochs: int
-    min_steps: int
     batch: int
     rate: float
     weight_decay: float
-    difference_scale: float
-    feature_noise: float
+    epochs: int = 30
+    min_steps: int = 0
+    difference_scale: float = 1.0
+    components: int | None = None
+    penalty: float = 0.0
 
 
 RECIPES = {
     "default": Recipe(
         "default",
         False,
-        epochs=12,
-        min_steps=100,
         batch=64,
         rate=1e-3,
         weight_decay=1.0,
+        min_steps=100,
         difference_scale=6.0,
-        feature_noise=2.0,
+        components=200,
+        penalty=2000.0,
     ),
-    "paper": Recipe(
-        "paper",
-        True,
-        epochs=30,
-        min_steps=0,
-        batch=32,
-        rate=0.01,
-        weight_decay=1e-4,
-        difference_scale=1.0,
-        feature_noise=0.0,
-    ),
+    "paper": Recipe("paper", True, batch=32, rate=0.01, weight_decay=1e-4),
 }
 
 
@@ -73,12 +67,12 @@ def ranknet_loss(scores: Tensor, percentiles: Tensor, sets: Tensor, scale: float
 
 def fit_orbnet(
     features: np.ndarray, percentiles: np.ndarray, sets: np.ndarray, recipe: Recipe, seed: int
-) -> ORBNet:
+) -> Scorer:
     torch.manual_seed(seed)
     x, y, groups = torch.tensor(features), torch.tensor(percentiles, dtype=torch.float32), torch.tensor(sets)
-    deviation = x.std(dim=0)
-    # The floor keeps a feature that hardly varies here from exploding on a new image.
-    network = ORBNet(x.mean(dim=0), deviation + 0.02 * deviation.mean() + 1e-6)
+    scorer = _new_scorer(x, recipe.components)
+    network, x = scorer.orbnet, scorer.reduce(x)[0]
+    noise = min(_MOST_NOISE, (recipe.penalty / len(x)) ** 0.5) / _COMPONENT_SCALE
     batches = -(-len(x) // recipe.batch)
     epochs = max(recipe.epochs, -(-recipe.min_steps // batches))
     if recipe.published:
@@ -96,7 +90,7 @@ def fit_orbnet(
     for _ in range(epochs):
         total = 0.0
         for rows in torch.randperm(len(x)).split(recipe.batch):
-            noisy = x[rows] + recipe.feature_noise * network.scale * torch.randn(len(rows), x.shape[1])
+            noisy = x[rows] + noise * torch.randn(len(rows), x.shape[1])
             logits, scores = network(noisy, functional.dropout(torch.ones(len(rows), sum(WIDTHS)), DROPOUT))
             loss = ordinal_loss(logits, y[rows]) + ranknet_loss(
                 scores, y[rows], groups[rows], recipe.difference_scale
@@ -109,4 +103,16 @@ def fit_orbnet(
                 cycle.step()
         if recipe.published:
             plateau.step(total)
-    return network.eval().requires_grad_(False)
+    return scorer.eval().requires_grad_(False)
+
+
+def _new_scorer(features: Tensor, components: int | None) -> Scorer:
+    mean, deviation = features.mean(dim=0), features.std(dim=0)
+    # The floor keeps a feature that hardly varies here from exploding on a new image.
+    scale = deviation + 0.02 * deviation.mean() + 1e-6
+    if components is None:
+        return Scorer(mean, scale, None)
+    directions = torch.linalg.svd((features - mean) / scale, full_matrices=False).Vh
+    return Scorer(
+        mean, scale, directions[: min(components, len(features) - 1)].T.contiguous() / _COMPONENT_SCALE
+    )

@@ -10,7 +10,7 @@ import torch
 from scanworthy.errors import InputError
 from scanworthy.images.frame import Crop
 from scanworthy.models.folder import GRAPH
-from scanworthy.networks.orbnet import DROPOUT, WIDTHS, Scorer
+from scanworthy.networks.orbnet import DROPOUT, WIDTHS
 from scanworthy.progress import say
 from scanworthy.rank.labels import Example
 from scanworthy.rank.ranker import ENCODER_GRAPH, KIND
@@ -44,7 +44,7 @@ def train(
 
     held_out = validation.cross_validate(data, recipe, seed)
     spearman = validation.spearman(data, held_out)
-    scorer = Scorer(validation.fit(data, recipe, seed))
+    scorer = validation.fit(data, recipe, seed)
     masks = np.random.default_rng(seed).integers(2, size=(3, 1, sum(WIDTHS))).astype(np.float32) * 2
     example = {"features": data.features[:1], "masks": masks}
     free_axes = {"features": None, "masks": {0: torch.export.Dim("passes")}}
@@ -69,7 +69,7 @@ def train(
         },
         "validation": {"folds": validation.FOLDS, "spearman": round(spearman, 4)},
     }
-    with new_model(out, {GRAPH: graph, ENCODER_GRAPH: encoder.graph}, scorer.orbnet.state_dict(), manifest):
+    with new_model(out, {GRAPH: graph, ENCODER_GRAPH: encoder.graph}, scorer.state_dict(), manifest):
         say(f"Spearman on held-out patients: {spearman:.3f} ({len(examples)} images, {patients} patients)")
     say(f"The model is in {out}.")
 

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from scipy import optimize, stats
 
-from scanworthy.networks.orbnet import WIDTHS, ORBNet, Scorer
+from scanworthy.networks.orbnet import WIDTHS, Scorer
 from scanworthy.progress import track
 from scanworthy.training.rank.features import Dataset
 from scanworthy.training.rank.fitting import Recipe, fit_orbnet
@@ -26,7 +26,7 @@ class HeldOut:
     distances: np.ndarray
 
 
-def fit(data: Dataset, recipe: Recipe, seed: int) -> ORBNet:
+def fit(data: Dataset, recipe: Recipe, seed: int) -> Scorer:
     return fit_orbnet(data.features, data.percentiles, data.sets, recipe, seed)
 
 
@@ -38,7 +38,7 @@ def cross_validate(data: Dataset, recipe: Recipe, seed: int) -> HeldOut:
     scores, distances = np.zeros((2, len(folds)))
     for fold in track(range(FOLDS), "Cross-validating"):
         inside = folds == fold
-        scorer = Scorer(fit(data[~inside], recipe, seed))
+        scorer = fit(data[~inside], recipe, seed)
         scores[inside], distances[inside] = scorer(
             torch.tensor(data.features[inside]), torch.ones(1, sum(WIDTHS))
         )
@@ -76,7 +76,7 @@ def log_odds_per_score(data: Dataset, held_out: HeldOut) -> float:
 
 
 def familiar_distance(held_out: HeldOut) -> float:
-    """Beyond nearly all held-out images. A log-normal fit stands in where they are too few to show the tail."""
+    """Beyond nearly all held-out images. A log-normal fit stands in where too few show the tail."""
     logs = np.log(held_out.distances + 1e-6)
     return float(
         np.exp(

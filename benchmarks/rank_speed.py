@@ -1,0 +1,84 @@
+"""`rank score` as a whole process, beside embedding the same images with DINOv2-small in transformers."""
+
+import argparse
+import itertools
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import av
+import numpy as np
+from PIL import Image
+from timing import SCANWORTHY, measure
+
+from scanworthy.rank import Ranker
+
+EMBED = """
+import os, sys
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+import torch
+from PIL import Image
+from transformers import AutoImageProcessor, AutoModel
+name, files = "facebook/dinov2-small", sys.argv[1:]
+prepare, model = AutoImageProcessor.from_pretrained(name), AutoModel.from_pretrained(name)
+with torch.inference_mode():
+    for start in range(0, len(files), 16):
+        model(**prepare([Image.open(f).convert("RGB") for f in files[start : start + 16]], return_tensors="pt"))
+"""
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("data", type=Path)
+camus = parser.parse_args().data.resolve() / "camus"
+files = sorted((camus / "images").iterdir())[:400]
+
+
+def write_clip(path, count):
+    frames = [
+        av.VideoFrame.from_image(Image.open(file).convert("RGB").resize((640, 480))) for file in files[:50]
+    ]
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream(
+            "libx264", rate=25, width=640, height=480, options={"preset": "ultrafast"}
+        )
+        for index, frame in enumerate(itertools.islice(itertools.cycle(frames), count)):
+            frame.pts = index
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+with tempfile.TemporaryDirectory() as scratch:
+    model = Path(scratch, "model")
+
+    def score(*arguments, repeats=3):
+        return measure(
+            [*SCANWORTHY, "rank", "score", *arguments, "--model", model, "--out", "s.csv"], repeats
+        )
+
+    print("| job | CPU s | wall s | peak MB |\n| --- | --- | --- | --- |")
+    print(
+        f"| `rank train`, 1,600 images | {measure([*SCANWORTHY, 'rank', 'train', camus / 'grades.csv', '--out', model], 1)} |"
+    )
+    measure([sys.executable, "-c", EMBED], 1)  # The download is not timed.
+    ours, peer = score(*files, repeats=5), measure([sys.executable, "-c", EMBED, *files], 1)
+    print(f"| `rank score`, 400 images | {ours} |\n| DINOv2-small, the same images | {peer} |")
+    print(f"| `rank score --report`, 400 images | {score(*files, '--report')} |")
+    print(f"| `rank compare` | {measure([*SCANWORTHY, 'rank', 'compare', *files[:2], '--model', model])} |")
+    for count in (1000, 10_000):
+        clip = write_clip(Path(scratch, "clip.mp4"), count)
+        print(f"| `rank score`, {count:,} frames of 640 x 480 | {score(clip, repeats=1)} |")
+    print(
+        f"| `rank best`, 10,000 frames | {measure([*SCANWORTHY, 'rank', 'best', clip, '--model', model, '--out', 'b'], 1)} |"
+    )
+
+    rankers, seconds = [Ranker.load(model, passes=passes) for passes in (0, 10)], np.zeros(2)
+    for file, which in itertools.product(files * 3, (0, 1)):
+        frame = np.asarray(Image.open(file))
+        start = time.process_time()
+        rankers[which].score_frame(frame)
+        seconds[which] += time.process_time() - start
+print(f"\nDINOv2-small takes {peer.cpu_s / ours.cpu_s:.1f}x the CPU time.")
+print(
+    f"`score_frame` takes {seconds[1] / 1.2:.2f} ms, and MC dropout adds {seconds[1] / seconds[0] - 1:.1%}."
+)
