@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from scanworthy import __version__
-from scanworthy.cli import mri, rank
+from scanworthy.cli import mri, rank, study
 from scanworthy.cli.common import Seed
 from scanworthy.errors import InputError, UsageError
 from scanworthy.progress import say
@@ -17,6 +17,7 @@ app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
 app.add_typer(mri.app, name="mri")
+rank.app.add_typer(study.app)
 app.add_typer(rank.app, name="rank")
 
 

@@ -8,6 +8,13 @@ from typer import Option
 from scanworthy.errors import UsageError
 
 Seed = Annotated[int, Option(min=0, max=2**32, help="The same input and seed give the same output.")]
+CropBox = Annotated[
+    str | None,
+    Option(
+        metavar="LEFT,TOP,RIGHT,BOTTOM",
+        help="The part to keep, in pixels or with %. Models and studies keep theirs.",
+    ),
+]
 _TRAIN_EXTRA = ("torch", "lightning_fabric", "onnxscript", "platformdirs", "safetensors", "timm")
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from scanworthy.cli.common import Seed, require_train_extra
+from scanworthy.cli.common import CropBox, Seed, require_train_extra
 from scanworthy.errors import InputError, UsageError
 from scanworthy.progress import say
 
@@ -15,18 +15,11 @@ app = typer.Typer(
     help="Ranking: learn quality from labels, and score stills and clips.", no_args_is_help=True
 )
 Model = Annotated[Path, Option(help="A folder from `rank train`.")]
-CropBox = Annotated[
-    str | None,
-    Option(
-        metavar="LEFT,TOP,RIGHT,BOTTOM",
-        help="The part to keep, in pixels or with %. A model remembers its own.",
-    ),
-]
 
 
 @app.command()
 def train(
-    labels: Annotated[Path, Argument(help="A table with `image` and a label, or with `better` and `worse`.")],
+    labels: Annotated[Path, Argument(help="A label table, a pair table or a study.")],
     out: Annotated[Path, Option(help="The model folder to write.")],
     method: Annotated[Literal["orbnet"], Option(help="How to learn the ranking.")] = "orbnet",
     recipe: Annotated[Literal["default", "paper"], Option(help="`paper` is the published one.")] = "default",
@@ -49,13 +42,27 @@ def train(
     from scanworthy.images.frame import Crop
     from scanworthy.rank.labels import read_labels
 
-    box, examples = (
-        Crop.parse(crop) if crop else None,
-        read_labels(labels, column, higher_is_better, only_set),
-    )
+    if is_study := labels.is_dir():
+        from scanworthy.workflows.study_tables import study_examples
+
+        if crop or column:
+            raise UsageError("A study has its own crop and ranking, so --crop and --column do not apply.")
+        examples, crop = study_examples(labels, only_set)
+    else:
+        examples = read_labels(labels, column, higher_is_better, only_set)
     from scanworthy.training.rank.train import train as run
 
-    run(examples, labels, out, recipe_name=recipe, encoder_name=encoder, crop=box, seed=seed, credit=credit)
+    run(
+        examples,
+        labels,
+        out,
+        recipe_name=recipe,
+        encoder_name=encoder,
+        crop=Crop.parse(crop) if crop else None,
+        cropped_already=is_study,
+        seed=seed,
+        credit=credit,
+    )
 
 
 @app.command()

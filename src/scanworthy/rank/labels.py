@@ -9,39 +9,31 @@ import numpy as np
 from scipy.stats import rankdata
 
 from scanworthy.errors import InputError, UsageError
-from scanworthy.rank.scaling import Judgement, scale
+from scanworthy.rank.judgements import from_pair_rows
+from scanworthy.rank.scaling import scale
 from scanworthy.tables import Row, read_numbers, read_table
 
 _HIGHER_IS_BETTER = {"rank": False, "score": True, "grade": True}
-_TIES = {"": False, "0": False, "no": False, "false": False, "1": True, "yes": True, "true": True}
 
 
 @dataclass(frozen=True)
 class Example:
-    """A still, one `frame` of a clip, or a whole clip. `where` names its row, for messages."""
+    """A still, one `frame` of a clip, or a whole clip. `where` is its row in a table, if any."""
 
     path: Path
     frame: int | None
     patient: str
     set: str
     percentile: float
-    where: Row
+    where: Row | None = None
 
 
 def read_labels(
     table: Path, column: str | None = None, higher_is_better: bool | None = None, only_set: str | None = None
 ) -> list[Example]:
     """Percentiles run from 0 to 1 within each set, higher is better, and equal labels share one."""
-    rows = read_table(table, ("better", "worse"), ("image",))
-    if only_set is not None:
-        names = sorted({row.cells.get("set", "") for row in rows})
-        if only_set not in names:
-            raise InputError(
-                table, f"There is no set {only_set!r}; the sets are {', '.join(map(repr, names))}."
-            )
-        rows = [row for row in rows if row.cells.get("set", "") == only_set]
-    if not rows:
-        raise InputError(table, "There are no rows below the header.")
+    rows = read_rows(table, ("better", "worse"), ("image",))
+    rows = [row for same_set in by_set(rows, only_set).values() for row in same_set]
     if "image" in rows[0].cells:
         items, values = _labelled(rows, *_choose_column(rows[0], column, higher_is_better))
     else:
@@ -49,14 +41,41 @@ def read_labels(
     sets = np.array([row.cells.get("set", "") for row in items.values()])
     return [
         Example(path, frame, _patient(row, path), row.cells.get("set", ""), float(percentile), row)
-        for ((path, frame), row), percentile in zip(items.items(), _percentiles(values, sets), strict=True)
+        for ((path, frame), row), percentile in zip(
+            items.items(), percentiles_within(values, sets), strict=True
+        )
     ]
+
+
+def read_rows(table: Path, *headers: Sequence[str]) -> list[Row]:
+    if not (rows := read_table(table, *headers)):
+        raise InputError(table, "There are no rows below the header.")
+    return rows
+
+
+def by_set(rows: Sequence[Row], only_set: str | None = None) -> dict[str, list[Row]]:
+    sets = defaultdict(list)
+    for row in rows:
+        sets[row.cells.get("set", "")].append(row)
+    return {name: sets[name] for name in pick_sets(list(sets), only_set, rows[0].table)}
+
+
+def pick_sets(names: Sequence[str], only_set: str | None, source: Path) -> Sequence[str]:
+    if only_set is not None and only_set not in names:
+        raise InputError(source, f"There is no set {only_set!r}; the sets are {', '.join(map(repr, names))}.")
+    return names if only_set is None else [only_set]
+
+
+def frame_number(row: Row) -> int | None:
+    if (frame := row.cells.get("frame", "")) and not frame.isdecimal():
+        raise row.error(f"the frame {frame!r} is not a whole number from 0.")
+    return int(frame) if frame else None
 
 
 _Items = dict[tuple[Path, int | None], Row]
 
 
-def _percentiles(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+def percentiles_within(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     percentiles = np.empty(len(values))
     for group in np.unique(groups):
         inside = groups == group
@@ -84,10 +103,7 @@ def _choose_column(row: Row, column: str | None, higher_is_better: bool | None) 
 
 
 def _register(items: _Items, row: Row, column: str) -> tuple[Path, int | None]:
-    frame = row.cells.get("frame", "") if column == "image" else ""
-    if frame and not frame.isdecimal():
-        raise row.error(f"the frame {frame!r} is not a whole number from 0.")
-    key = row.file(column).resolve(), int(frame) if frame else None
+    key = row.file(column).resolve(), frame_number(row) if column == "image" else None
     first = items.setdefault(key, row)
     for name in ("set", "patient", "group"):
         if first.cells.get(name) != row.cells.get(name):
@@ -109,7 +125,7 @@ def _labelled(rows: Sequence[Row], column: str, higher_is_better: bool) -> tuple
     values = np.array([value for value, _ in labels.values()]) * (1 if higher_is_better else -1)
     if column == "rank":
         # A rank means something only among those that its rater ranked.
-        values = _percentiles(
+        values = percentiles_within(
             values, np.array([repr((r.cells.get("set"), r.cells.get("rater"))) for _, r in labels.values()])
         )
     by_item = defaultdict(list)
@@ -120,13 +136,8 @@ def _labelled(rows: Sequence[Row], column: str, higher_is_better: bool) -> tuple
 
 def _compared(rows: Sequence[Row]) -> tuple[_Items, np.ndarray]:
     items: _Items = {}
-    pairs = [(_register(items, row, "better"), _register(items, row, "worse")) for row in rows]
-    index = {key: number for number, key in enumerate(items)}
-    judgements = []
-    for row, (better, worse) in zip(rows, pairs, strict=True):
-        if (tie := _TIES.get(row.cells.get("tie", "").lower())) is None:
-            raise row.error(f"`tie` must be true or false, not {row.cells['tie']!r}.")
-        if better == worse:
-            raise row.error("it compares an image with itself.")
-        judgements.append(Judgement((index[better], index[worse]), row.cells.get("rater", ""), tie))
-    return items, scale(len(items), judgements).round(6)
+    values = {}
+    for same_set in by_set(rows).values():
+        keys, judgements = from_pair_rows(same_set, lambda row, column: _register(items, row, column))
+        values |= dict(zip(keys, scale(len(keys), judgements).quality.mean.round(3), strict=True))
+    return items, np.array([values[key] for key in items])

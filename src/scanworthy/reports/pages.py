@@ -20,8 +20,12 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
+def render(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(template).render(values, version=__version__)
+
+
 def write_page(template: str, path: Path, **values: Any) -> None:
-    page = _TEMPLATES.get_template(template).render(values, version=__version__)
+    page = render(template, **values)
     with replacing(path) as scratch:
         scratch.write_text(page, encoding="utf-8", errors="backslashreplace")
 

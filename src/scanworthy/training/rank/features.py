@@ -70,7 +70,13 @@ def _pictures(same_file: list[Example], size: int, crop: Crop | None) -> Iterato
                 if len(spread) > _FRAMES_PER_CLIP:
                     spread, stride = spread[::2], 2 * stride
     except InputError as error:
-        raise same_file[0].where.error(str(error)) from error
+        raise _located(error, same_file[0]) from error
     for missing in by_frame.values():
-        raise missing.where.error(f"{missing.path} has no frame {missing.frame}; frames count from 0.")
+        raise _located(
+            InputError(missing.path, f"There is no frame {missing.frame}; frames count from 0."), missing
+        )
     yield from spread
+
+
+def _located(error: InputError, example: Example) -> InputError:
+    return example.where.error(str(error)) if example.where else error

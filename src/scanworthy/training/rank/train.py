@@ -30,6 +30,7 @@ def train(
     recipe_name: str = "default",
     encoder_name: str | None = None,
     crop: Crop | None = None,
+    cropped_already: bool = False,
     seed: int = 0,
     credit: str = "",
 ) -> None:
@@ -39,7 +40,7 @@ def train(
         raise InputError(source, "The labels are all equal, so there is no ranking to learn.")
     _check_patients(len({example.patient for example in examples}), source)
     recipe, encoder = RECIPES[recipe_name], load_encoder(encoder_name or DEFAULT_ENCODER)
-    data = encode(examples, encoder, crop)
+    data = encode(examples, encoder, None if cropped_already else crop)
     _check_patients(patients := int(data.groups.max()) + 1, source)
 
     held_out = validation.cross_validate(data, recipe, seed)

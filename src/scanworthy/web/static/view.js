@@ -1,0 +1,60 @@
+// Zoom, position, brightness and contrast: one setting for all the pictures, kept between questions.
+
+const cards = document.getElementById("cards");
+const sliders = Object.fromEntries(["zoom", "brightness", "contrast"].map((id) => [id, document.getElementById(id)]));
+let x = 0, y = 0;
+
+export const zoom = () => sliders.zoom.valueAsNumber;
+
+function apply() {
+  const reach = (1 - 1 / zoom()) / 2;
+  [x, y] = [x, y].map((value) => Math.max(-reach, Math.min(reach, value)));
+  for (const [name, slider] of Object.entries(sliders)) cards.style.setProperty(`--${name}`, slider.value);
+  cards.style.setProperty("--x", `${100 * x}%`);
+  cards.style.setProperty("--y", `${100 * y}%`);
+}
+
+/** By a share of what is in view. */
+export function pan(across, down) {
+  x += across / zoom();
+  y += down / zoom();
+  apply();
+}
+
+function nudge(name, step) {
+  sliders[name].valueAsNumber += step;
+  apply();
+}
+
+function reset() {
+  for (const slider of Object.values(sliders)) slider.value = 1;
+  apply();
+}
+
+export const viewKeys = {
+  "+": () => nudge("zoom", 0.5), "=": () => nudge("zoom", 0.5), "-": () => nudge("zoom", -0.5),
+  b: () => nudge("brightness", -0.1), n: () => nudge("brightness", 0.1),
+  c: () => nudge("contrast", -0.1), v: () => nudge("contrast", 0.1),
+  w: () => pan(0, 0.1), a: () => pan(0.1, 0), s: () => pan(0, -0.1), d: () => pan(-0.1, 0),
+  r: reset,
+};
+
+for (const slider of Object.values(sliders)) {
+  slider.addEventListener("input", apply);
+  // After the mouse, the arrow keys go back to answering.
+  slider.addEventListener("pointerup", () => slider.blur());
+}
+document.getElementById("reset").addEventListener("click", reset);
+cards.addEventListener("wheel", (event) => {
+  event.preventDefault();
+  const box = event.target.closest(".card")?.getBoundingClientRect();
+  const before = zoom();
+  sliders.zoom.valueAsNumber *= event.deltaY < 0 ? 1.15 : 1 / 1.15;
+  if (box) {
+    // The point under the pointer stays there.
+    x += ((event.clientX - box.left) / box.width - 0.5) * (1 / zoom() - 1 / before);
+    y += ((event.clientY - box.top) / box.height - 0.5) * (1 / zoom() - 1 / before);
+  }
+  apply();
+}, { passive: false });
+apply();
