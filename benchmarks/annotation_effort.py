@@ -18,7 +18,7 @@ from scanworthy.rank.scaling import scale
 
 ITEMS, TASTE, NOISE = 300, 0.732, 0.598
 # Raters, whether features guide them, and the totals of decisions at which to measure.
-CASES = [(1, False, range(600, 1201, 150)), (3, False, range(1800, 3601, 450)), (3, True, range(1350, 3151, 450))]
+CASES = [(1, False, range(600, 1801, 150)), (3, False, range(1800, 4051, 450)), (3, True, range(1350, 3151, 450))]
 
 
 class Panel:
@@ -73,7 +73,15 @@ def adapt(seed, raters, guided, totals):
             truth = panel.quality if raters > 1 else panel.own["0"] / math.hypot(1, TASTE)
             (low, high), truth, first = final.quality.interval, truth - truth.mean(), final.raters["0"]
             left = adaptive.answers_left(final, "0", answered + 1)
-            figures.append([panel.accuracy(final.quality.mean), np.mean((low <= truth) & (truth <= high)), left, first.noise, first.taste])
+            figures.append(
+                [
+                    panel.accuracy(final.quality.mean),
+                    np.mean((low <= truth) & (truth <= high)),
+                    left,
+                    first.noise,
+                    first.taste,
+                ]
+            )
     return figures
 
 
@@ -88,9 +96,12 @@ if __name__ == "__main__":
         for raters, guided, totals in CASES:
             decisions, own_order, refit = np.mean(list(pool.map(partial(sort, raters=raters), seeds)), axis=0)
             curve = np.mean(list(pool.map(partial(adapt, raters=raters, guided=guided, totals=totals), seeds)), axis=0)
-            print(f"\n{raters} raters{', with features' * guided}. Merge sort: {decisions:.0f} decisions, Spearman {own_order:.3f} (refitted, {refit:.3f})")
+            print(
+                f"\n{raters} raters{', with features' * guided}. Merge sort: {decisions:.0f} decisions, Spearman {own_order:.3f} (refitted, {refit:.3f})"
+            )
             print("| decisions | Spearman | 90% intervals cover | answers left | noise | taste |")
             for total, figures in zip(totals, curve, strict=True):
                 print(f"| {total} | " + " | ".join(f"{figure:.3f}" for figure in figures) + " |")
-            needed = np.interp(own_order, np.maximum.accumulate(curve[:, 0]), totals, left=np.nan, right=np.nan)
-            print(f"Matches it at {needed:.0f} decisions: {decisions / needed:.2f}x fewer", flush=True)
+            for name, target in (("its own order", own_order), ("its refit", refit)):
+                needed = np.interp(target, np.maximum.accumulate(curve[:, 0]), totals, left=np.nan, right=np.nan)
+                print(f"Matches {name} at {needed:.0f} decisions: {decisions / needed:.2f}x fewer", flush=True)

@@ -94,9 +94,7 @@ def run_scan(index, scan, label, model, full):
                 ("base", clean_doubt),
             ):
                 record[f"{key}_auc"] = roc_auc_score(harm[brain][::5], doubt[brain][::5])
-                record[f"{key}_rho"] = np.nan_to_num(
-                    spearmanr(blocks(doubt)[inside], blocks(harm)[inside])[0]
-                )
+                record[f"{key}_rho"] = np.nan_to_num(spearmanr(blocks(doubt)[inside], blocks(harm)[inside])[0])
     return records
 
 
@@ -140,9 +138,7 @@ def report_segmentation(records):
         dice, expected = column(judged, "dice"), column(judged, "expected_dice")
         covered = np.mean([r["gm_ml_low"] <= r["true_ml"] <= r["gm_ml_high"] for r in judged])
         rows.append([test, len(judged), dice.mean(), dice.min(), np.abs(dice - expected).mean(), covered])
-    table(
-        "Grey matter", ["scans", "judged", "Dice", "lowest", "error of expected_dice", "interval holds"], rows
-    )
+    table("Grey matter", ["scans", "judged", "Dice", "lowest", "error of expected_dice", "interval holds"], rows)
 
 
 def report_ixi(records, ratings):
@@ -184,11 +180,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--model", type=Path)
     options = parser.parse_args()
-    ixi = [
-        row
-        for row in read_table(options.data / "ixi" / "scans.csv", ("image",))
-        if row.cells["split"] == "val"
-    ]
+    ixi = [row for row in read_table(options.data / "ixi" / "scans.csv", ("image",)) if row.cells["split"] == "val"]
     malc = sorted((options.data / "malc" / "images").iterdir())
     fine = [*malc, SAMPLE, options.data / "mri-files" / "philips-mprage-dicom"]
     fine_labels = [options.data / "malc" / "labels" / scan.name for scan in malc] + [None, None]

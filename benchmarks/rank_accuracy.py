@@ -51,9 +51,7 @@ def grades(rows):
 
 
 print(
-    "| recipe | Spearman, mean of folds | lowest, highest | pooled | pooled, untuned patients |\n"
-    + "| --- " * 5
-    + "|"
+    "| recipe | Spearman, mean of folds | lowest, highest | pooled | pooled, untuned patients |\n" + "| --- " * 5 + "|"
 )
 for recipe in ("paper", "default"):
     rows, scores, figures, foreign = [], [], [], []
@@ -71,9 +69,7 @@ for recipe in ("paper", "default"):
     )
 print(f"\nUnfamiliar under an echo model: unseen echo {unfamiliar(scores)}, fetal {unfamiliar(foreign)}")
 
-heads, femurs = (
-    [row for row in fetal if row.cells["plane"] == f"Fetal {name}"] for name in ("brain", "femur")
-)
+heads, femurs = ([row for row in fetal if row.cells["plane"] == f"Fetal {name}"] for name in ("brain", "femur"))
 own, foreign = [], []
 for seen, unseen in folds(heads):
     # There are no fetal grades, and familiarity does not depend on the labels.

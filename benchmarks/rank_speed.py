@@ -34,13 +34,9 @@ files = sorted((camus / "images").iterdir())[:400]
 
 
 def write_clip(path, count):
-    frames = [
-        av.VideoFrame.from_image(Image.open(file).convert("RGB").resize((640, 480))) for file in files[:50]
-    ]
+    frames = [av.VideoFrame.from_image(Image.open(file).convert("RGB").resize((640, 480))) for file in files[:50]]
     with av.open(str(path), "w") as container:
-        stream = container.add_stream(
-            "libx264", rate=25, width=640, height=480, options={"preset": "ultrafast"}
-        )
+        stream = container.add_stream("libx264", rate=25, width=640, height=480, options={"preset": "ultrafast"})
         for index, frame in enumerate(itertools.islice(itertools.cycle(frames), count)):
             frame.pts = index
             container.mux(stream.encode(frame))
@@ -52,9 +48,7 @@ with tempfile.TemporaryDirectory() as scratch:
     model = Path(scratch, "model")
 
     def score(*arguments, repeats=3):
-        return measure(
-            [*SCANWORTHY, "rank", "score", *arguments, "--model", model, "--out", "s.csv"], repeats
-        )
+        return measure([*SCANWORTHY, "rank", "score", *arguments, "--model", model, "--out", "s.csv"], repeats)
 
     print("| job | CPU s | wall s | peak MB |\n| --- | --- | --- | --- |")
     print(
@@ -79,6 +73,4 @@ with tempfile.TemporaryDirectory() as scratch:
         rankers[which].score_frame(frame)
         seconds[which] += time.process_time() - start
 print(f"\nDINOv2-small takes {peer.cpu_s / ours.cpu_s:.1f}x the CPU time.")
-print(
-    f"`score_frame` takes {seconds[1] / 1.2:.2f} ms, and MC dropout adds {seconds[1] / seconds[0] - 1:.1%}."
-)
+print(f"`score_frame` takes {seconds[1] / 1.2:.2f} ms, and MC dropout adds {seconds[1] / seconds[0] - 1:.1%}.")

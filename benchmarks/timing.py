@@ -32,7 +32,5 @@ def measure(command, repeats=3):
             if status:
                 log.seek(0)
                 raise RuntimeError(f"{command} failed:\n{log.read().decode()[-2000:]}")
-            runs.append(
-                (usage.ru_utime + usage.ru_stime, time.perf_counter() - start, usage.ru_maxrss / 1024)
-            )
+            runs.append((usage.ru_utime + usage.ru_stime, time.perf_counter() - start, usage.ru_maxrss / 1024))
     return Cost(*map(statistics.median, zip(*runs, strict=True)))

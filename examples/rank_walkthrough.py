@@ -29,9 +29,7 @@ cine = examples.ybr_color.pixel_array[:, 30:220, 70:270]
 def degraded(frame, quality):
     """Less contrast, more haze and more blur as `quality` falls from 1 to 0."""
     grey = frame.mean(axis=-1) * (0.8 + 1.2 * quality) + rng.rayleigh(4 + 20 * (1 - quality), frame.shape[:2])
-    return Image.fromarray(grey.clip(0, 255).astype(np.uint8)).filter(
-        ImageFilter.GaussianBlur(2 * float(1 - quality))
-    )
+    return Image.fromarray(grey.clip(0, 255).astype(np.uint8)).filter(ImageFilter.GaussianBlur(2 * float(1 - quality)))
 
 
 def run(*arguments):

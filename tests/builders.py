@@ -29,9 +29,7 @@ main()
 
 
 def base_install(*arguments):
-    return subprocess.run(
-        [sys.executable, "-c", WITHOUT_TORCH_OR_NETWORK, *arguments], capture_output=True, text=True
-    )
+    return subprocess.run([sys.executable, "-c", WITHOUT_TORCH_OR_NETWORK, *arguments], capture_output=True, text=True)
 
 
 def read_rows(path):
@@ -115,7 +113,10 @@ def write_dicom(folder, voxels, affine, number=1, enhanced=False, **tags):
 
 def write_video(path, frames, codec="libx264", times_ms=None, rotation=0, **options):
     with av.open(str(path), "w", options=options) as container:
-        stream = container.add_stream(codec, rate=25, )
+        stream = container.add_stream(
+            codec,
+            rate=25,
+        )
         encoder = stream.codec_context
         encoder.height, encoder.width = frames[0].shape[:2]
         encoder.pix_fmt, encoder.bit_rate = "yuvj420p" if codec == "mjpeg" else "yuv420p", 8_000_000

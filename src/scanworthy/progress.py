@@ -23,9 +23,7 @@ def track(items: Sequence[T], label: str) -> Iterator[T]:
     return iter(progress.track(items, label, console=console.Console(stderr=True), transient=True))
 
 
-def count(
-    items: Iterable[T], label: str, ending: str = "", every_s: float = _SECONDS_BETWEEN_COUNTS
-) -> Iterator[T]:
+def count(items: Iterable[T], label: str, ending: str = "", every_s: float = _SECONDS_BETWEEN_COUNTS) -> Iterator[T]:
     """Yield `items`, whose number may be unknown, and say now and then how many are done."""
     last_line = time.monotonic()
     for done, item in enumerate(items):

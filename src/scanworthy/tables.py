@@ -53,9 +53,7 @@ def read_table(path: Path, *headers: Sequence[str]) -> list[Row]:
             for number, cells in enumerate(lines[index + 1 :], index + 2):
                 row = Row(path, number, dict(zip(names, cells + [""] * len(names), strict=False)))
                 if any(cells[len(names) :]):
-                    raise row.error(
-                        "it has more cells than the header; put quotes round a cell with a comma."
-                    )
+                    raise row.error("it has more cells than the header; put quotes round a cell with a comma.")
                 if any(cells) and cells != line:
                     rows.append(row)
             return rows
@@ -119,8 +117,6 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, 
         replacing(path) as scratch,
         scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream,
     ):
-        writer = csv.writer(
-            stream, delimiter="\t" if path.suffix.lower() == ".tsv" else ",", lineterminator="\n"
-        )
+        writer = csv.writer(stream, delimiter="\t" if path.suffix.lower() == ".tsv" else ",", lineterminator="\n")
         writer.writerow(columns)
         writer.writerows([cell(row.get(column)) for column in columns] for row in rows)

@@ -74,9 +74,7 @@ def palette(bits, order):
     ramp = np.arange(256)
     for colour, values in (("Red", ramp), ("Green", 255 - ramp), ("Blue", ramp // 2)):
         data.add_new(f"{colour}PaletteColorLookupTableDescriptor", "US", [256, 0, 16])
-        data.add_new(
-            f"{colour}PaletteColorLookupTableData", "OW", (values * 256).astype(f"{order}u2").tobytes()
-        )
+        data.add_new(f"{colour}PaletteColorLookupTableData", "OW", (values * 256).astype(f"{order}u2").tobytes())
     return data
 
 
@@ -96,15 +94,11 @@ STILLS = {
     "monochrome1": (GREY, lambda f: stored(ultrasound(255 - GREY, "MONOCHROME1"), f / "a")),
     "windowed": (
         GREY,
-        lambda f: stored(
-            ultrasound(GREY.astype(np.uint16) * 4 + 100, WindowCenter=612, WindowWidth=1024), f / "a"
-        ),
+        lambda f: stored(ultrasound(GREY.astype(np.uint16) * 4 + 100, WindowCenter=612, WindowWidth=1024), f / "a"),
     ),
     "big endian": (
         GREY,
-        lambda f: big_endian(
-            ultrasound(GREY.astype("<u2"), PixelData=(GREY * 256.0).astype(">u2").tobytes()), f / "a"
-        ),
+        lambda f: big_endian(ultrasound(GREY.astype("<u2"), PixelData=(GREY * 256.0).astype(">u2").tobytes()), f / "a"),
     ),
     "rle": (RGB, lambda f: stored(compressed(ultrasound(RGB, "RGB"), uid.RLELossless), f / "a")),
     "jpeg-ls": (GREY, lambda f: stored(compressed(ultrasound(GREY), uid.JPEGLSLossless), f / "a")),
@@ -179,9 +173,7 @@ def test_the_crop_and_the_region_both_apply(tmp_path):
         "RegionLocationMaxX1": 49,
         "RegionLocationMaxY1": 39,
     }
-    path = stored(
-        ultrasound(GREY, SequenceOfUltrasoundRegions=item(RegionSpatialFormat=1, **box)), tmp_path / "a"
-    )
+    path = stored(ultrasound(GREY, SequenceOfUltrasoundRegions=item(RegionSpatialFormat=1, **box)), tmp_path / "a")
     np.testing.assert_array_equal(pixels(path)[0], GREY[8:40, 10:50])
     np.testing.assert_array_equal(pixels(path, Crop.parse("0%,50%,50%,100%"))[0], GREY[24:40, 10:32])
     with pytest.raises(InputError, match="leaves nothing"):
@@ -190,9 +182,7 @@ def test_the_crop_and_the_region_both_apply(tmp_path):
         Crop.parse("5,5,1,1")
 
 
-@pytest.mark.parametrize(
-    "form", ["png", "exif rotation", "rgb dicom", "rle", "jpeg lossless", "cine", "mp4", "avi"]
-)
+@pytest.mark.parametrize("form", ["png", "exif rotation", "rgb dicom", "rle", "jpeg lossless", "cine", "mp4", "avi"])
 @pytest.mark.parametrize("share", [0.3, 0.85])
 def test_a_truncated_file_is_an_error_and_never_a_partial_picture(tmp_path, form, share):
     path = (CLIPS.get(form) or STILLS[form][1])(tmp_path)

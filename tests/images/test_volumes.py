@@ -20,9 +20,7 @@ AFFINE = nib.affines.from_matvec(
 
 def saved(path, image=None):
     image = nib.Nifti1Image(VOXELS, AFFINE) if image is None else image
-    path.write_bytes(
-        gzip.compress(image.to_bytes()) if path.suffix.lower() in (".gz", ".mgz") else image.to_bytes()
-    )
+    path.write_bytes(gzip.compress(image.to_bytes()) if path.suffix.lower() in (".gz", ".mgz") else image.to_bytes())
     return path
 
 

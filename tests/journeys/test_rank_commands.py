@@ -55,9 +55,7 @@ def test_scoring_needs_no_torch_and_survives_a_bad_file(tmp_path, model):
     *stills, broken, first, second, menu, video = read_rows(tmp_path / "s.csv")
     assert spearmanr([float(row["score"]) for row in stills], QUALITIES).statistic > 0.9
     assert spearmanr([int(row["rank"]) for row in stills], QUALITIES).statistic < -0.9
-    assert all(
-        row["frame"] == "" and row["unfamiliar"] == "false" and float(row["spread"]) > 0 for row in stills
-    )
+    assert all(row["frame"] == "" and row["unfamiliar"] == "false" and float(row["spread"]) > 0 for row in stills)
     assert (first["frame"], second["frame"], second["time_s"]) == ("0", "1", "0.05")
     assert (first["score"], first["rank"]) == (stills[0]["score"], stills[0]["rank"])
     assert (menu["unfamiliar"], menu["rank"], broken["score"]) == ("true", "", "")
@@ -71,15 +69,8 @@ def test_scoring_needs_no_torch_and_survives_a_bad_file(tmp_path, model):
 def test_onnx_scores_are_torchs_alone_or_in_any_batch(model, encoder):
     ranker = scanworthy.rank.Ranker.load(model)
     scores = ranker.score(UNSEEN)
-    assert (
-        scores
-        == [ranker.score_frame(pixels) for pixels in UNSEEN]
-        == ranker.score(np.stack(UNSEEN[::-1]))[::-1]
-    )
-    assert (
-        ranker.score([UNSEEN[0] / 255, np.dstack([UNSEEN[0]] * 3), Image.fromarray(UNSEEN[0])])
-        == scores[:1] * 3
-    )
+    assert scores == [ranker.score_frame(pixels) for pixels in UNSEEN] == ranker.score(np.stack(UNSEEN[::-1]))[::-1]
+    assert ranker.score([UNSEEN[0] / 255, np.dstack([UNSEEN[0]] * 3), Image.fromarray(UNSEEN[0])]) == scores[:1] * 3
 
     weights = load_file(model / "weights.safetensors")
     head = Scorer(weights["mean"], weights["scale"], weights["basis"])
@@ -151,9 +142,7 @@ def test_features_are_cached_by_content_and_copies_stay_together(tmp_path, table
 def test_the_papers_recipe_learns_from_pairs_and_remembers_its_crop(tmp_path, run, table, encoder):
     grades = [(row["image"], row["grade"]) for row in read_rows(table)]
     pairs = [
-        sorted((grades[a], grades[(a + step) % 90]), key=lambda item: item[1])
-        for a in range(90)
-        for step in (1, 7, 20)
+        sorted((grades[a], grades[(a + step) % 90]), key=lambda item: item[1]) for a in range(90) for step in (1, 7, 20)
     ]
     lines = [f"{better},{worse},{high == low}" for (worse, low), (better, high) in pairs]
     table.with_name("pairs.csv").write_text("\n".join(["better,worse,tie", *lines]))

@@ -23,9 +23,7 @@ def like(image, voxels):
 
 def corrupted(image, severities):
     voxels = image.get_fdata(dtype=np.float32)
-    return like(
-        image, scanworthy.simulate.corrupt(voxels, severities, spacing_mm=image.header.get_zooms(), seed=0)
-    )
+    return like(image, scanworthy.simulate.corrupt(voxels, severities, spacing_mm=image.header.get_zooms(), seed=0))
 
 
 def test_a_good_scan_passes(clean, colin):

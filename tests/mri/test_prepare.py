@@ -14,9 +14,7 @@ from scanworthy.mri.spectra import spectral_profiles
 def test_a_map_comes_back_to_where_it_was_in_any_orientation(order):
     rng = np.random.default_rng(order)
     spacing = rng.uniform(0.7, 2.4, 3)
-    affine = nib.affines.from_matvec(
-        np.eye(3)[:, order] * spacing * rng.choice([-1, 1], 3), rng.normal(size=3)
-    )
+    affine = nib.affines.from_matvec(np.eye(3)[:, order] * spacing * rng.choice([-1, 1], 3), rng.normal(size=3))
     places = nib.affines.apply_affine(affine, np.moveaxis(np.indices((30, 34, 38)), 0, -1))
     volume = Volume((500 + places @ [1, 2, -1]).astype(np.float32), affine)
     upright = volume.upright()
@@ -38,9 +36,7 @@ def test_sampling_keeps_the_noise_that_averaging_hides(voxel_mm):
 def test_z_scoring_is_undone(head):
     voxels = head.get_fdata(dtype=np.float32)
     scored = Volume((voxels - voxels.mean()) / voxels.std(), head.affine)
-    np.testing.assert_allclose(
-        magnitudes(scored).voxels, magnitudes(Volume(voxels, head.affine)).voxels, atol=1e-3
-    )
+    np.testing.assert_allclose(magnitudes(scored).voxels, magnitudes(Volume(voxels, head.affine)).voxels, atol=1e-3)
 
 
 def test_training_and_checking_see_the_same_profiles():

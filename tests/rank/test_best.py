@@ -11,15 +11,11 @@ class Listed:
         self.scores = scores
 
     def score_frame(self, frame):
-        return Score(
-            abs(self.scores[frame.index]), 0, self.scores[frame.index] < 0, frame.index, frame.time_s
-        )
+        return Score(abs(self.scores[frame.index]), 0, self.scores[frame.index] < 0, frame.index, frame.time_s)
 
 
 def chosen(seeds, scores, top):
-    frames = [
-        Frame(Image.fromarray(speckle(seed, 0.8)), index, index / 25) for index, seed in enumerate(seeds)
-    ]
+    frames = [Frame(Image.fromarray(speckle(seed, 0.8)), index, index / 25) for index, seed in enumerate(seeds)]
     return best.choose(best.watch(frames, Listed(scores)), top)
 
 

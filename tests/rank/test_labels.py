@@ -11,9 +11,7 @@ def read(tmp_path):
 
     def read(text, **options):
         (tmp_path / "t.csv").write_text(text.replace(" ", "\n"))
-        return {
-            example.path.name: example.percentile for example in read_labels(tmp_path / "t.csv", **options)
-        }
+        return {example.path.name: example.percentile for example in read_labels(tmp_path / "t.csv", **options)}
 
     return read
 
@@ -26,11 +24,14 @@ def read(tmp_path):
         ("Image;Score a;0,9 b;-0,5 c;-0,5 d;-3", {}),
         ("image,score,blur a,0,1 b,0,5 c,0,5 d,0,9", {"column": "Blur", "higher_is_better": False}),
         ("image,grade,rater a,3,x b,1,x b,3,y c,2,y d,1,y", {}),
-        ("better,worse,tie a,b, a,c,0 b,c,TRUE b,d,no c,d,", {}),
     ],
 )
 def test_every_kind_of_table_gives_the_same_percentiles(read, text, options):
     assert read(text, **options) == {"a": 0.875, "b": 0.5, "c": 0.5, "d": 0.125}
+
+
+def test_pairs_are_scaled(read):
+    assert read("better,worse,tie a,b, a,c,0 b,c,TRUE b,c, b,d,no c,d,") == {"a": 0.875, "b": 0.625, "c": 0.375, "d": 0.125}
 
 
 def test_sets_are_ranked_apart(read):

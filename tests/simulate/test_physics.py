@@ -44,9 +44,7 @@ def test_a_pose_held_throughout_is_a_right_handed_turn():
 
 def test_a_constant_pose_is_no_motion_once_centred(volume):
     pose = (3, -2, 5, 4, 1, -6)
-    np.testing.assert_allclose(
-        applied(volume, Motion(1, (0.02,), (0, 1), (pose, pose)).centred()), volume, atol=1e-5
-    )
+    np.testing.assert_allclose(applied(volume, Motion(1, (0.02,), (0, 1), (pose, pose)).centred()), volume, atol=1e-5)
 
 
 def test_motion_leaves_the_head_where_its_labels_are(head):
@@ -98,9 +96,7 @@ def test_fold_over_is_what_a_smaller_field_of_view_measures(volume):
 
 def test_dropping_alternate_lines_adds_a_copy_half_a_field_away():
     volume = np.random.default_rng(0).uniform(size=(6, 20, 5)).astype(np.float32)
-    np.testing.assert_allclose(
-        applied(volume, DroppedLines(1, 0)), (volume + np.roll(volume, 10, 1)) / 2, atol=1e-5
-    )
+    np.testing.assert_allclose(applied(volume, DroppedLines(1, 0)), (volume + np.roll(volume, 10, 1)) / 2, atol=1e-5)
 
 
 def test_random_dropping_spares_the_central_band(volume):
@@ -123,9 +119,7 @@ def test_bias_multiplies_by_the_stated_field(volume):
     coefficients = np.random.default_rng(0).normal(size=(4, 4, 4))
     offsets = [(np.arange(n) - (n - 1) / 2) * mm for n, mm in zip(volume.shape, SPACING, strict=True)]
     field = np.polynomial.polynomial.polygrid3d(*(np.tanh(o / 130) for o in offsets), coefficients)
-    np.testing.assert_allclose(
-        applied(volume, Bias(coefficients.tolist())), volume * np.exp(field), rtol=1e-4
-    )
+    np.testing.assert_allclose(applied(volume, Bias(coefficients.tolist())), volume * np.exp(field), rtol=1e-4)
 
 
 def test_a_cosine_modulation_makes_two_ghosts_and_spares_the_centre():

@@ -25,9 +25,7 @@ def test_consistency_adds_level_slope_and_structure():
     target = torch.rand(1, 1, 5, 5, 5, generator=torch.Generator().manual_seed(0))
     tilted = target + 0.1 * torch.arange(5)
     assert losses.consistency_loss(target, target).item() == pytest.approx(0, abs=1e-6)
-    assert losses.consistency_loss(tilted, target) == pytest.approx(
-        0.2 + 0.1 + 0.1 * (1 - losses.ssim(tilted, target))
-    )
+    assert losses.consistency_loss(tilted, target) == pytest.approx(0.2 + 0.1 + 0.1 * (1 - losses.ssim(tilted, target)))
 
 
 def test_the_published_schedule_halves_rate_and_eps_at_each_plateau_until_eps_is_small():

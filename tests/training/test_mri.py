@@ -25,9 +25,7 @@ def table(tmp_path, head):
     for index in range(3):
         nib.save(small, tmp_path / f"image{index}.nii")
         nib.save(nib.Nifti1Image(labels, small.affine), tmp_path / f"label{index}.nii")
-    (tmp_path / "scans.csv").write_text(
-        "image,label\n" + "".join(f"image{i}.nii,label{i}.nii\n" for i in range(3))
-    )
+    (tmp_path / "scans.csv").write_text("image,label\n" + "".join(f"image{i}.nii,label{i}.nii\n" for i in range(3)))
     return tmp_path / "scans.csv"
 
 
@@ -37,9 +35,7 @@ def test_a_short_run_writes_a_model_that_checks_scans(table, tmp_path, run, monk
     out = tmp_path / "model"
     status, printed = run("mri", "train", table, "--out", out, "--recipe", recipe, "--steps", 1)
     assert status == 0, printed.err
-    stages = ["task", *(f"teacher-{name}" for name in ARTEFACTS), "student"] + ["grader"] * (
-        recipe == "default"
-    )
+    stages = ["task", *(f"teacher-{name}" for name in ARTEFACTS), "student"] + ["grader"] * (recipe == "default")
     assert [row["stage"] for row in read_rows(out / "learning-curves.csv")] == stages
     assert json.loads((out / "manifest.json").read_text())["training"]["scans"] == 2
 
@@ -114,9 +110,7 @@ def test_each_guide_sees_its_own_artefact_alone_and_an_absent_one_is_zero(table)
     assert rough["blur"] < rough["student"] < rough["noise"]
 
     seen.clear()
-    figures = Decoupling(sampler, recipe, ["noise", "blur"], (1,), guides)(
-        student, np.random.default_rng(1), 0.05
-    )
+    figures = Decoupling(sampler, recipe, ["noise", "blur"], (1,), guides)(student, np.random.default_rng(1), 0.05)
     figures["consistency"].backward()
     assert set(seen) == {"task", "student"}
     assert compared["variances"].grad.sum(dim=(0, 2, 3, 4)).sign().tolist() == [-1, 1, 1]

@@ -40,9 +40,7 @@ def patients(signal):
     rng = np.random.default_rng(0)
     percentiles, looks = rng.uniform(size=40), rng.normal(size=(40, 60))
     features = (looks + signal * percentiles[:, None]).repeat(4, axis=0) + rng.normal(0, 0.01, (160, 60))
-    return Dataset(
-        features.astype(np.float32), percentiles.repeat(4), np.zeros(160, int), np.arange(40).repeat(4)
-    )
+    return Dataset(features.astype(np.float32), percentiles.repeat(4), np.zeros(160, int), np.arange(40).repeat(4))
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
@@ -57,9 +55,7 @@ def test_calibration_recovers_a_known_slope():
     scores, zeros = rng.uniform(size=3000), np.zeros(3000, int)
     # The difference of two Gumbel draws is logistic.
     data = Dataset(zeros, 7 * scores + rng.gumbel(size=3000), zeros, np.arange(3000))
-    assert validation.log_odds_per_score(data, validation.HeldOut(zeros, scores, scores)) == pytest.approx(
-        7, rel=0.08
-    )
+    assert validation.log_odds_per_score(data, validation.HeldOut(zeros, scores, scores)) == pytest.approx(7, rel=0.08)
 
 
 def test_an_interrupted_write_leaves_the_earlier_model_whole(tmp_path):

@@ -13,9 +13,7 @@ from scanworthy.cli.common import Seed
 from scanworthy.errors import InputError, UsageError
 from scanworthy.progress import say
 
-app = typer.Typer(
-    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
-)
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.add_typer(mri.app, name="mri")
 rank.app.add_typer(study.app)
 app.add_typer(rank.app, name="rank")
@@ -29,18 +27,14 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
 ) -> None:
     """Is this scan good enough for its task, and if not, why? For research; not a medical device."""
 
 
 @app.command()
 def demo(
-    out: Annotated[Path, typer.Option(help="The folder for the scans and the report.")] = Path(
-        "scanworthy-demo"
-    ),
+    out: Annotated[Path, typer.Option(help="The folder for the scans and the report.")] = Path("scanworthy-demo"),
     seed: Seed = 0,
 ) -> None:
     """Check the Colin27 brain and corrupted copies of it, offline."""

@@ -20,6 +20,4 @@ _TRAIN_EXTRA = ("torch", "lightning_fabric", "onnxscript", "platformdirs", "safe
 
 def require_train_extra() -> None:
     if not all(map(find_spec, _TRAIN_EXTRA)):
-        raise UsageError(
-            'Training needs the `train` extra. In the project\'s folder, run: pip install ".[train]"'
-        )
+        raise UsageError('Training needs the `train` extra. In the project\'s folder, run: pip install ".[train]"')

@@ -23,9 +23,7 @@ def check(
     out: Annotated[Path, Option(help="The folder for scans.tsv, index.html and each scan's page.")],
     maps: Annotated[bool, Option("--maps", help="Also write the segmentation and uncertainty maps.")] = False,
     report: Annotated[bool, Option(help="Write the HTML pages.")] = True,
-    model: Annotated[
-        Path | None, Option(help="A folder from `mri train`, in place of the shipped model.")
-    ] = None,
+    model: Annotated[Path | None, Option(help="A folder from `mri train`, in place of the shipped model.")] = None,
 ) -> None:
     """Say whether each T1-weighted scan is good enough, what is wrong with it, and where."""
     from scanworthy.workflows.check_mri import check_scans
@@ -38,9 +36,7 @@ def check(
 
 def finish(rows: list[dict[str, Any]], report: Path) -> None:
     counts = Counter(row["verdict"] for row in rows)
-    say(
-        f"{', '.join(f'{count} {verdict}' for verdict, count in counts.items())}. Report: {report.absolute()}"
-    )
+    say(f"{', '.join(f'{count} {verdict}' for verdict, count in counts.items())}. Report: {report.absolute()}")
     raise typer.Exit(1 if counts["error"] else 0)
 
 
@@ -78,24 +74,16 @@ def simulate(
 
 @app.command()
 def train(
-    scans: Annotated[
-        Path, Argument(help="A table with `image` and `label`, and optionally `split` and `patient`.")
-    ],
+    scans: Annotated[Path, Argument(help="A table with `image` and `label`, and optionally `split` and `patient`.")],
     out: Annotated[Path, Option(help="The model folder to write. Checkpoints go beside it.")],
     foreground: Annotated[
         list[str] | None, Option(metavar="2,3", help="The label values to segment.  [default: 2]")
     ] = None,
     recipe: Annotated[Literal["default", "paper"], Option(help="`paper` is the published one.")] = "default",
-    steps: Annotated[
-        int | None, Option(min=1, help="Steps for each network, in place of the recipe's.")
-    ] = None,
-    device: Annotated[
-        Literal["auto", "cpu", "cuda"], Option(help="`auto` takes a GPU if there is one.")
-    ] = "auto",
+    steps: Annotated[int | None, Option(min=1, help="Steps for each network, in place of the recipe's.")] = None,
+    device: Annotated[Literal["auto", "cpu", "cuda"], Option(help="`auto` takes a GPU if there is one.")] = "auto",
     seed: Seed = 0,
-    hold_out: Annotated[
-        list[str] | None, Option(help="A split to leave untouched, as `test` always is.")
-    ] = None,
+    hold_out: Annotated[list[str] | None, Option(help="A split to leave untouched, as `test` always is.")] = None,
     only: Annotated[
         Literal["student", "grader"] | None,
         Option(help="Train one half, so that two processes can share the work."),

@@ -11,9 +11,7 @@ from scanworthy.cli.common import CropBox, Seed, require_train_extra
 from scanworthy.errors import InputError, UsageError
 from scanworthy.progress import say
 
-app = typer.Typer(
-    help="Ranking: learn quality from labels, and score stills and clips.", no_args_is_help=True
-)
+app = typer.Typer(help="Ranking: learn quality from labels, and score stills and clips.", no_args_is_help=True)
 Model = Annotated[Path, Option(help="A folder from `rank train`.")]
 
 
@@ -23,12 +21,8 @@ def train(
     out: Annotated[Path, Option(help="The model folder to write.")],
     method: Annotated[Literal["orbnet"], Option(help="How to learn the ranking.")] = "orbnet",
     recipe: Annotated[Literal["default", "paper"], Option(help="`paper` is the published one.")] = "default",
-    encoder: Annotated[
-        str | None, Option(help="A timm name or a local folder.  [default: MobileNetV3-small]")
-    ] = None,
-    column: Annotated[
-        str | None, Option(help="The label's column, if not `rank`, `score` or `grade`.")
-    ] = None,
+    encoder: Annotated[str | None, Option(help="A timm name or a local folder.  [default: MobileNetV3-small]")] = None,
+    column: Annotated[str | None, Option(help="The label's column, if not `rank`, `score` or `grade`.")] = None,
     higher_is_better: Annotated[
         bool | None, Option("--higher-is-better/--lower-is-better", help="Which way --column runs.")
     ] = None,
@@ -67,9 +61,7 @@ def train(
 
 @app.command()
 def score(
-    inputs: Annotated[
-        list[Path], Argument(help="Stills, DICOM or video, or folders of them.", readable=False)
-    ],
+    inputs: Annotated[list[Path], Argument(help="Stills, DICOM or video, or folders of them.", readable=False)],
     model: Model,
     out: Annotated[Path, Option(help="The .csv or .tsv file to write.")],
     report: Annotated[bool, Option("--report", help="Also write a gallery beside it, as .html.")] = False,
@@ -81,9 +73,7 @@ def score(
     from scanworthy.workflows.score_images import score_files
 
     rows = score_files(inputs, Ranker.load(model, crop=crop, seed=seed), out, report)
-    ranked, unfamiliar, errors = (
-        sum(bool(row[name]) for row in rows) for name in ("rank", "unfamiliar", "error")
-    )
+    ranked, unfamiliar, errors = (sum(bool(row[name]) for row in rows) for name in ("rank", "unfamiliar", "error"))
     written = f"{out} and {out.with_suffix('.html')}" if report else out
     say(f"{ranked} ranked, {unfamiliar} unfamiliar, {errors} unreadable. Wrote {written}")
     raise typer.Exit(1 if errors else 0)
@@ -112,9 +102,7 @@ def compare(
             figures |= {f"{key}_{name}": getattr(side, key) for key in ("score", "spread", "unfamiliar")}
         print(json.dumps(figures))
     elif result.p_a_better is None:
-        print(
-            f"No answer: {a if result.a.unfamiliar else b} is unlike the images that the model learned from."
-        )
+        print(f"No answer: {a if result.a.unfamiliar else b} is unlike the images that the model learned from.")
     else:
         print(f"A scores {result.a.score:.2f} and B {result.b.score:.2f}.")
         print(f"The chance that A is better is {result.p_a_better:.0%}.")

@@ -27,24 +27,16 @@ def annotate(
     criteria: Annotated[Path | None, Option(help="A text file to show beside the images.")] = None,
     crop: CropBox = None,
     only_set: OnlySet = None,
-    group_size: Annotated[
-        int | None, Option(min=2, max=9, help="Merge sort's first groups.  [default: 6]")
-    ] = None,
+    group_size: Annotated[int | None, Option(min=2, max=9, help="Merge sort's first groups.  [default: 6]")] = None,
     features: Annotated[
         bool,
-        Option(
-            "--features", help="Let image features guide the questions and the ranking. Not for test sets."
-        ),
+        Option("--features", help="Let image features guide the questions and the ranking. Not for test sets."),
     ] = False,
     encoder: Annotated[str | None, Option(help="With --features: a timm name or a local folder.")] = None,
     host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[
-        int | None, Option(min=0, max=65535, help="[default: the study's last, or a free one]")
-    ] = None,
+    port: Annotated[int | None, Option(min=0, max=65535, help="[default: the study's last, or a free one]")] = None,
     browser: Annotated[bool, Option(help="Open the owner's page.")] = True,
-    seed: Annotated[
-        int | None, Option(min=0, max=2**32, help="For the order of questions.  [default: 0]")
-    ] = None,
+    seed: Annotated[int | None, Option(min=0, max=2**32, help="For the order of questions.  [default: 0]")] = None,
 ) -> None:
     """Let raters rank images in a browser. Run it again to resume, or to add images or raters."""
     if encoder and not features:

@@ -61,11 +61,7 @@ def _decode(path: Path, header: Dataset) -> Iterator[np.ndarray]:
         return pixels.iter_pixels(path)
     # Named, because pydicom would otherwise try GDCM first, in this process.
     plugin = (
-        "pydicom"
-        if syntax == uid.RLELossless
-        else "pyjpegls"
-        if syntax in uid.JPEGLSTransferSyntaxes
-        else "pillow"
+        "pydicom" if syntax == uid.RLELossless else "pyjpegls" if syntax in uid.JPEGLSTransferSyntaxes else "pillow"
     )
     return pixels.iter_pixels(path, decoding_plugin=plugin)
 
@@ -115,9 +111,7 @@ def _as_viewed(array: np.ndarray, header: Dataset, palette: np.ndarray | None) -
 def _region(header: Dataset) -> Crop | None:
     regions = header.get("SequenceOfUltrasoundRegions") or []
     regions = [r for r in regions if r.get("RegionSpatialFormat") == _TISSUE_REGION] or regions
-    boxes = [
-        [r.get(f"RegionLocation{edge}") for edge in ("MinX0", "MinY0", "MaxX1", "MaxY1")] for r in regions
-    ]
+    boxes = [[r.get(f"RegionLocation{edge}") for edge in ("MinX0", "MinY0", "MaxX1", "MaxY1")] for r in regions]
     boxes = [box for box in boxes if None not in box and box[0] < box[2] and box[1] < box[3]]
     if not boxes:
         return None

@@ -24,21 +24,13 @@ def read_series(instances: Sequence[Instance], source: Path) -> Volume:
     if first.modality != "MR":
         raise UnsupportedError(source, f"The modality is {first.modality}, not MR.")
     if "MOSAIC" in first.stack[3]:
-        raise UnsupportedError(
-            source, "This is a mosaic series, as in fMRI or diffusion, not an anatomical scan."
-        )
+        raise UnsupportedError(source, "This is a mosaic series, as in fMRI or diffusion, not an anatomical scan.")
     slices = sum(instance.shape[2] for instance in instances)
     if slices < _MIN_SLICES:
-        raise UnsupportedError(
-            source, f"With only {slices} slices, this is a localiser or a slab, not a whole head."
-        )
+        raise UnsupportedError(source, f"With only {slices} slices, this is a localiser or a slab, not a whole head.")
     if slices == len(instances):
         _check_positions(instances, source)
-    elif (
-        len(instances) > 1
-        and len({instance.shape for instance in instances}) == 1
-        and first.shape[2] >= _MIN_SLICES
-    ):
+    elif len(instances) > 1 and len({instance.shape for instance in instances}) == 1 and first.shape[2] >= _MIN_SLICES:
         check_shape((*first.shape, len(instances)), source)
     check_shape((*first.shape[:2], slices), source)
     volume = _convert([instance.path for instance in instances], source)
@@ -52,9 +44,7 @@ def _check_positions(instances: Sequence[Instance], source: Path) -> None:
         check_affine(None, source)
     orientations = np.array([instance.orientation for instance in instances])
     if np.ptp(orientations, axis=0).max() > 0.01:
-        raise UnsupportedError(
-            source, "The slices lie in several planes, as in a localiser, and make no volume."
-        )
+        raise UnsupportedError(source, "The slices lie in several planes, as in a localiser, and make no volume.")
     normal = np.cross(orientations[0, :3], orientations[0, 3:])
     gaps = np.diff(np.sort(np.array([instance.position_mm for instance in instances]) @ normal))
     gaps = gaps[gaps > 0.01]
@@ -73,22 +63,14 @@ def _convert(files: Sequence[Path], source: Path) -> Volume:
         listing.write_bytes(b"".join(os.fsencode(file.absolute()) + b"\n" for file in files))
         # `-g i` ignores the user's own defaults. The output is dropped, since it can name the patient.
         options = ["-g", "i", "-s", "y", "-b", "n", "-z", "n", "-f", "scan", "-o", scratch]
-        done = subprocess.run(
-            [dcm2niix.bin, *options, listing], capture_output=True, timeout=_CONVERSION_SECONDS
-        )
+        done = subprocess.run([dcm2niix.bin, *options, listing], capture_output=True, timeout=_CONVERSION_SECONDS)
         made = sorted(Path(scratch).glob("*.nii"))
         if any("_Eq" in file.name for file in made):
-            raise InputError(
-                source, "A slice is missing, or the slices are unevenly spaced; copy the series again."
-            )
+            raise InputError(source, "A slice is missing, or the slices are unevenly spaced; copy the series again.")
         if done.returncode or not made:
-            raise InputError(
-                source, "The pixel data is truncated or cannot be decoded; copy the series again."
-            )
+            raise InputError(source, "The pixel data is truncated or cannot be decoded; copy the series again.")
         if len(made) > 1:
-            raise InputError(
-                source, f"The series holds {len(made)} images; convert it, and check the one you mean."
-            )
+            raise InputError(source, f"The series holds {len(made)} images; convert it, and check the one you mean.")
         try:
             return read_nifti(made[0])
         except InputError as error:

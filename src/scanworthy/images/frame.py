@@ -39,14 +39,10 @@ class Crop:
                 left, top, right, bottom = (float(part.removesuffix(unit)) for part in parts)
                 if left < right and top < bottom:
                     return cls(left, top, right, bottom, bool(unit))
-        raise UsageError(
-            f"A crop is LEFT,TOP,RIGHT,BOTTOM, as in 40,60,760,560 or 5%,10%,95%,90%, not {text!r}."
-        )
+        raise UsageError(f"A crop is LEFT,TOP,RIGHT,BOTTOM, as in 40,60,760,560 or 5%,10%,95%,90%, not {text!r}.")
 
     def __str__(self) -> str:
-        return ",".join(
-            f"{edge:g}{'%' * self.in_percent}" for edge in (self.left, self.top, self.right, self.bottom)
-        )
+        return ",".join(f"{edge:g}{'%' * self.in_percent}" for edge in (self.left, self.top, self.right, self.bottom))
 
 
 def cropped(picture: Image.Image, crops: list[Crop | None], source: str | PathLike[str]) -> Image.Image:
@@ -58,17 +54,13 @@ def cropped(picture: Image.Image, crops: list[Crop | None], source: str | PathLi
         left, top = max(left, round(crop.left * x)), max(top, round(crop.top * y))
         right, bottom = min(right, round(crop.right * x)), min(bottom, round(crop.bottom * y))
     if left >= right or top >= bottom:
-        raise InputError(
-            source, f"The crop leaves nothing of this {width} x {height} picture; change --crop."
-        )
+        raise InputError(source, f"The crop leaves nothing of this {width} x {height} picture; change --crop.")
     return picture.crop((left, top, right, bottom)) if any(crops) else picture
 
 
 def check_size(width: int, height: int, source: str | PathLike[str]) -> None:
     if width * height > MAX_PIXELS:
-        raise InputError(
-            source, f"{width} x {height} pixels is above the limit of {MAX_PIXELS:,}; shrink it."
-        )
+        raise InputError(source, f"{width} x {height} pixels is above the limit of {MAX_PIXELS:,}; shrink it.")
 
 
 def to_8_bit(pixels: np.ndarray, black: float, white: float) -> Image.Image:

@@ -13,9 +13,7 @@ def single_source(path: Path) -> Source:
     if not sources:
         raise InputError(path, "There is no NIfTI, MGZ, NRRD or DICOM scan here.")
     if len(sources) > 1:
-        raise InputError(
-            path, f"There are {len(sources)} scans here; give one file, or the folder of one series."
-        )
+        raise InputError(path, f"There are {len(sources)} scans here; give one file, or the folder of one series.")
     return sources[0]
 
 

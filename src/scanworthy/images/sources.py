@@ -54,9 +54,7 @@ def find_sources(inputs: Iterable[Path], skip: Path | None = None) -> list[Sourc
 
                 if instance := read_instance(file):
                     # A file copied twice into one folder counts once.
-                    stacks[file.parent, instance.stack].setdefault(
-                        (instance.uid, instance.position_mm), instance
-                    )
+                    stacks[file.parent, instance.stack].setdefault((instance.uid, instance.position_mm), instance)
                 elif found.named:
                     sources.append(Source(file, problem="This DICOM file holds no image; give its folder."))
             elif found.named:
@@ -66,7 +64,5 @@ def find_sources(inputs: Iterable[Path], skip: Path | None = None) -> list[Sourc
     named = {found.path for found in files if found.named}
     for stack in stacks.values():
         first, *rest = instances = tuple(stack.values())
-        sources.append(
-            Source(first.path if first.path in named and not rest else first.path.parent, instances)
-        )
+        sources.append(Source(first.path if first.path in named and not rest else first.path.parent, instances))
     return sorted(sources, key=lambda source: (source.path, [i.stack for i in source.instances[:1]]))

@@ -53,6 +53,4 @@ def from_array(pixels: np.ndarray) -> Image.Image:
         return as_viewed(to_8_bit(pixels, 0, 65535))
     if pixels.dtype.kind == "f" and pixels.min() >= -0.5 and pixels.max() <= 1.5:
         return as_viewed(to_8_bit(pixels, 0, 1))
-    raise UsageError(
-        f"The white of this {pixels.dtype} array is unknown; give uint8, uint16, or floats from 0 to 1."
-    )
+    raise UsageError(f"The white of this {pixels.dtype} array is unknown; give uint8, uint16, or floats from 0 to 1.")

@@ -16,9 +16,7 @@ _CONTAINERS = "mov,avi,matroska,mpeg,mpegts,mpegvideo,asf,h264,hevc"
 
 def read_video(stream: BinaryIO, source: Path) -> Iterator[Frame]:
     if not find_spec("av"):
-        raise InputError(
-            source, 'Video needs the `video` extra. In the project\'s folder, run: pip install ".[video]"'
-        )
+        raise InputError(source, 'Video needs the `video` extra. In the project\'s folder, run: pip install ".[video]"')
     import av
 
     with av.open(stream, "r", options={"format_whitelist": _CONTAINERS}) as container:
@@ -26,9 +24,7 @@ def read_video(stream: BinaryIO, source: Path) -> Iterator[Frame]:
             raise InputError(source, "The file holds no video.")
         video = container.streams.video[0]
         check_size(video.codec_context.width, video.codec_context.height, source)
-        video.codec_context.options = {
-            "err_detect": "explode"
-        }  # Never conceal damage with a partial picture.
+        video.codec_context.options = {"err_detect": "explode"}  # Never conceal damage with a partial picture.
         index, packets, start, last_tick = 0, 0, None, 0
         for packet in container.demux(video):
             if packet.is_corrupt:
@@ -40,9 +36,7 @@ def read_video(stream: BinaryIO, source: Path) -> Iterator[Frame]:
                 start = frame.time if start is None else start
                 picture = Image.fromarray(frame.to_ndarray(format="rgb24", threads=1))
                 time_s = None if frame.time is None or start is None else frame.time - start
-                yield Frame(
-                    picture.rotate(frame.rotation, expand=True) if frame.rotation else picture, index, time_s
-                )
+                yield Frame(picture.rotate(frame.rotation, expand=True) if frame.rotation else picture, index, time_s)
                 index += 1
         # AVI counts ticks, in which a held frame has no packet. An edit list can hide an MP4's last packets.
         if container.format.name == "avi":

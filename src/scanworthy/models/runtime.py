@@ -23,9 +23,7 @@ def onnx_runtime(graph: bytes, threads: int | None = None) -> Runtime:
     session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
     inputs = [node.name for node in session.get_inputs()]
     outputs = [node.name for node in session.get_outputs()]
-    return lambda arrays: dict(
-        zip(outputs, session.run(outputs, {n: arrays[n] for n in inputs}), strict=True)
-    )
+    return lambda arrays: dict(zip(outputs, session.run(outputs, {n: arrays[n] for n in inputs}), strict=True))
 
 
 def _threads() -> int:

@@ -21,9 +21,7 @@ from scanworthy.mri.summarise import summarise
 _shipped_model = cache(Model.load)
 
 
-def check(
-    scan: str | PathLike[str] | SpatialImage | Source, *, model: Model | str | Path | None = None
-) -> Result:
+def check(scan: str | PathLike[str] | SpatialImage | Source, *, model: Model | str | Path | None = None) -> Result:
     """Judge a T1-weighted head: a file, the folder of a DICOM series, or a nibabel image.
 
     A scan that the model cannot judge comes back as `unsupported`. An unreadable one raises InputError.
@@ -32,9 +30,7 @@ def check(
         model = _shipped_model() if model is None else Model.load(model)
     if isinstance(scan, str | PathLike):
         scan = single_source(Path(scan))
-    path, series = (
-        (str(scan.path), scan.series) if isinstance(scan, Source) else (scan.get_filename() or "", "")
-    )
+    path, series = (str(scan.path), scan.series) if isinstance(scan, Source) else (scan.get_filename() or "", "")
     try:
         volume = read_volume(scan) if isinstance(scan, Source) else from_nibabel(scan, path or "The image")
         return _judge(volume, model, path, series)

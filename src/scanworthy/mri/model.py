@@ -77,7 +77,7 @@ def predict(runtime: Runtime, averaged: np.ndarray, sampled: np.ndarray) -> Pred
     probabilities, variances = out["probabilities"][unpadded], out["variances"][unpadded]
     strays = _stray_islands(probabilities[1] > 0.5)
     probabilities[:, strays] = variances[:, strays] = 0
-    return Prediction(*probabilities, variances, out["severities"], out["contrasts"])
+    return Prediction(probabilities[0], probabilities[1], variances, out["severities"], out["contrasts"])
 
 
 def _stray_islands(labelled: np.ndarray) -> np.ndarray:

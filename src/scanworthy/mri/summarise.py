@@ -36,17 +36,13 @@ def doubt(variance: np.ndarray, foreground: np.ndarray) -> float:
 
 def summarise(prediction: Prediction, voxel_ml: float, calibration: Calibration) -> Summary:
     def shortfall(variance: np.ndarray) -> float:
-        return min(
-            1.0, calibration.dice_scale * doubt(variance, prediction.foreground) ** calibration.dice_power
-        )
+        return min(1.0, calibration.dice_scale * doubt(variance, prediction.foreground) ** calibration.dice_power)
 
     total = shortfall(prediction.variances.sum(axis=0))
     volume_ml = float(prediction.foreground.sum(dtype=np.float64)) * voxel_ml
     margin = float(np.exp(calibration.volume_margin * total))
     return Summary(
-        severities={
-            name: round(float(s), 3) for name, s in zip(ARTEFACTS, prediction.severities, strict=True)
-        },
+        severities={name: round(float(s), 3) for name, s in zip(ARTEFACTS, prediction.severities, strict=True)},
         # The worst artefact decides, and others add a little.
         quality=round(max(0.0, 1 - float(np.linalg.norm(prediction.severities, _QUALITY_NORM))), 3),
         task=round(shortfall(prediction.variances[0]), 3),

@@ -52,9 +52,7 @@ def judge(summary: Summary, cut_side: str, cut_cm2: float) -> tuple[str, str]:
     if not findings:
         return "pass", ""
     failed = (
-        max(summary.severities.values()) >= SEVERE
-        or cut_cm2 >= _BADLY_CUT_CM2
-        or summary.expected_dice < _FAIL_DICE
+        max(summary.severities.values()) >= SEVERE or cut_cm2 >= _BADLY_CUT_CM2 or summary.expected_dice < _FAIL_DICE
     )
     listed = " and ".join(filter(None, [", ".join(findings[:-1]), findings[-1]]))
     return "fail" if failed else "review", f"The scan shows {listed}."

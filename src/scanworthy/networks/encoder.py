@@ -17,9 +17,7 @@ class PooledStages(nn.Module):
     mean: Tensor
     std: Tensor
 
-    def __init__(
-        self, backbone: nn.Module, mean: Sequence[float], std: Sequence[float], channels_last: bool
-    ) -> None:
+    def __init__(self, backbone: nn.Module, mean: Sequence[float], std: Sequence[float], channels_last: bool) -> None:
         super().__init__()
         self.backbone, self.channels_last = backbone, channels_last
         self.register_buffer("mean", 255 * torch.tensor(mean)[:, None, None])

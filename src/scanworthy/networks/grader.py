@@ -62,9 +62,7 @@ class Grader(nn.Module):
         for layer in self.spectral:
             # A 1D convolution of size 4 and stride 2, written with a matrix for Muon.
             pairs = lines.reshape(lines.shape[0], -1, 2 * lines.shape[2])
-            lines = functional.relu(
-                layer(torch.cat([pairs, functional.pad(pairs[:, 1:], (0, 0, 0, 1))], dim=2))
-            )
+            lines = functional.relu(layer(torch.cat([pairs, functional.pad(pairs[:, 1:], (0, 0, 0, 1))], dim=2)))
             pooled += [lines.float().mean(dim=1), lines.float().amax(dim=1)]
         per_axis = torch.cat(pooled, dim=1).unflatten(0, (-1, 3))
         return torch.cat([per_axis.mean(dim=1), per_axis.amax(dim=1)], dim=1)

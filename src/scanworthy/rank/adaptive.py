@@ -14,9 +14,7 @@ def answers_between_fits(count: int) -> int:
     return int(np.clip(count // 10, 3, 200))
 
 
-def informative_pairs(
-    fitted: Scale, rater: str, wanted: int, rng: np.random.Generator
-) -> list[tuple[int, int]]:
+def informative_pairs(fitted: Scale, rater: str, wanted: int, rng: np.random.Generator) -> list[tuple[int, int]]:
     """Up to `wanted` pairs with no item in common, best first. A pair that is still in doubt comes again."""
     view, slope = fitted.view(rater)
     count = len(view.mean)

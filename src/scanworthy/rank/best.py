@@ -34,9 +34,7 @@ def watch(frames: Iterable[Frame], ranker: Ranker) -> list[Moment]:
         if held is None or _difference(speckle, held) > _SAME_GREY_LEVELS:
             held, hold = speckle, hold + 1
         sketch = np.asarray(grey.resize((16, 16), Image.Resampling.BOX))
-        moments.append(
-            Moment(replace(ranker.score_frame(replace(frame, picture=grey)), passes=()), sketch, hold)
-        )
+        moments.append(Moment(replace(ranker.score_frame(replace(frame, picture=grey)), passes=()), sketch, hold))
     return moments
 
 

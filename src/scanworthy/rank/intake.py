@@ -52,9 +52,7 @@ def list_candidates(inputs: Sequence[Path], study: Path, only_set: str | None = 
                 *key, row.cells.get("patient", row.cells.get("group")), row.cells.get("set", only_set)
             )
             if first_rows.setdefault(key, row) is not row and found[key] != candidate:
-                raise row.error(
-                    f"it repeats row {first_rows[key].number} with another patient or set; choose one."
-                )
+                raise row.error(f"it repeats row {first_rows[key].number} with another patient or set; choose one.")
             found[key] = candidate
     if len(found) > MAX_ITEMS:
         raise UsageError(f"There are {len(found):,} images, and a study holds at most {MAX_ITEMS:,}.")
@@ -137,9 +135,7 @@ def _same_item(same_content: list[Item], candidate: Candidate) -> Item | None:
 
 def _updated(item: Item, candidate: Candidate) -> Item:
     if candidate.set not in (None, item.set):
-        raise InputError(
-            candidate.path, f"It is in the set {item.set!r} already; another set needs another study."
-        )
+        raise InputError(candidate.path, f"It is in the set {item.set!r} already; another set needs another study.")
     return replace(item, path=str(candidate.path), patient=candidate.patient or item.patient)
 
 
@@ -160,9 +156,7 @@ def _draw(path: Path, frame: int | None, crop: Crop | None, folder: Path) -> tup
     first, *rest = pictures = [frame.picture for frame in kept]
     name = new_token() + (".webp" if rest else ".png")
     if rest:
-        times_s = [
-            (frame.index or 0) * _USUAL_FRAME_S if frame.time_s is None else frame.time_s for frame in kept
-        ]
+        times_s = [(frame.index or 0) * _USUAL_FRAME_S if frame.time_s is None else frame.time_s for frame in kept]
         # Browsers slow down any frame of 10 ms or less.
         durations = np.maximum(11, np.diff(times_s) * 1000).round().astype(int).tolist()
         first.save(

@@ -23,9 +23,7 @@ class Judgement:
     tie: bool = False
 
 
-def from_pair_rows(
-    rows: Sequence[Row], identify: Callable[[Row, str], Key]
-) -> tuple[list[Key], list[Judgement]]:
+def from_pair_rows(rows: Sequence[Row], identify: Callable[[Row, str], Key]) -> tuple[list[Key], list[Judgement]]:
     """The items, as `identify` names the cell of a row, and the judgements between them.
 
     Consecutive rows with one `ordering` are a chain, A over B and B over C, and make one ordered group.
@@ -34,25 +32,15 @@ def from_pair_rows(
     judgements: list[Judgement] = []
     last_ordering = ""
     for row in rows:
-        better, worse = (
-            index.setdefault(identify(row, column), len(index)) for column in ("better", "worse")
-        )
+        better, worse = (index.setdefault(identify(row, column), len(index)) for column in ("better", "worse"))
         if (tie := _TIES.get(row.cells.get("tie", "").lower())) is None:
             raise row.error(f"`tie` must be true or false, not {row.cells['tie']!r}.")
         if better == worse:
             raise row.error("it compares an image with itself.")
         if (ordering := row.cells.get("ordering", "")) and ordering == last_ordering:
             chain = judgements[-1]
-            if (
-                chain.order[-1] != better
-                or worse in chain.order
-                or tie
-                or chain.tie
-                or len(chain.order) == MAX_GROUP
-            ):
-                raise row.error(
-                    f"it does not continue the ordering {ordering}, a chain of up to {MAX_GROUP} items."
-                )
+            if chain.order[-1] != better or worse in chain.order or tie or chain.tie or len(chain.order) == MAX_GROUP:
+                raise row.error(f"it does not continue the ordering {ordering}, a chain of up to {MAX_GROUP} items.")
             judgements[-1] = replace(chain, order=(*chain.order, worse))
         else:
             judgements.append(Judgement((better, worse), row.cells.get("rater", ""), tie))
@@ -62,8 +50,6 @@ def from_pair_rows(
 
 def components(count: int, judgements: Sequence[Judgement]) -> np.ndarray:
     """For each item, the number of the group that comparisons connect it to."""
-    links = np.array([(j.order[0], other) for j in judgements for other in j.order[1:]], dtype=int).reshape(
-        -1, 2
-    )
+    links = np.array([(j.order[0], other) for j in judgements for other in j.order[1:]], dtype=int).reshape(-1, 2)
     graph = coo_array((np.ones(len(links)), tuple(links.T)), shape=(count, count))
     return csgraph.connected_components(graph, directed=False)[1]

@@ -41,9 +41,7 @@ def read_labels(
     sets = np.array([row.cells.get("set", "") for row in items.values()])
     return [
         Example(path, frame, _patient(row, path), row.cells.get("set", ""), float(percentile), row)
-        for ((path, frame), row), percentile in zip(
-            items.items(), percentiles_within(values, sets), strict=True
-        )
+        for ((path, frame), row), percentile in zip(items.items(), percentiles_within(values, sets), strict=True)
     ]
 
 
@@ -115,13 +113,9 @@ def _labelled(rows: Sequence[Row], column: str, higher_is_better: bool) -> tuple
     items: _Items = {}
     labels: dict[tuple[tuple[Path, int | None], str], tuple[float, Row]] = {}
     for row, value in zip(rows, read_numbers(rows, column), strict=True):
-        earlier, first = labels.setdefault(
-            (_register(items, row, "image"), row.cells.get("rater", "")), (value, row)
-        )
+        earlier, first = labels.setdefault((_register(items, row, "image"), row.cells.get("rater", "")), (value, row))
         if earlier != value:
-            raise row.error(
-                f"it repeats row {first.number} with another {column}; delete one, or name each `rater`."
-            )
+            raise row.error(f"it repeats row {first.number} with another {column}; delete one, or name each `rater`.")
     values = np.array([value for value, _ in labels.values()]) * (1 if higher_is_better else -1)
     if column == "rank":
         # A rank means something only among those that its rater ranked.
@@ -136,7 +130,7 @@ def _labelled(rows: Sequence[Row], column: str, higher_is_better: bool) -> tuple
 
 def _compared(rows: Sequence[Row]) -> tuple[_Items, np.ndarray]:
     items: _Items = {}
-    values = {}
+    values: dict[tuple[Path, int | None], float] = {}
     for same_set in by_set(rows).values():
         keys, judgements = from_pair_rows(same_set, lambda row, column: _register(items, row, column))
         values |= dict(zip(keys, scale(len(keys), judgements).quality.mean.round(3), strict=True))

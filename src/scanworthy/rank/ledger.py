@@ -26,6 +26,9 @@ class Ledger:
 
     def __init__(self, study: Study) -> None:
         self.study = study
+        self.reload()
+
+    def reload(self) -> None:
         self.history: dict[str, list[Entry]] = defaultdict(list)
         self.answers: dict[tuple[str, str], list[Entry]] = defaultdict(list)
         self.exclusions: dict[int, Entry] = {}

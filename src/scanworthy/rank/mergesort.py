@@ -42,9 +42,7 @@ def _merge(left: list[int], right: list[int]) -> Sort:
 class Replay:
     """A sort carried forward by one rater's answers. `question` is None once `ranking` is complete."""
 
-    def __init__(
-        self, sort: Sort, answers: Sequence[Sequence[int]], excluded: Set[int] = frozenset()
-    ) -> None:
+    def __init__(self, sort: Sort, answers: Sequence[Sequence[int]], excluded: Set[int] = frozenset()) -> None:
         self._sort, self._excluded = sort, excluded
         self._known: dict[frozenset[int], Sequence[int]] = {}
         self.question: Question | None = None

@@ -38,9 +38,7 @@ def make_plans(ledger: Ledger, set_name: str) -> dict[str, Plan]:
     for rater in ledger.study.tokens():
         answered = len(ledger.answers[rater, set_name])
         rng = np.random.default_rng([ledger.settings["seed"], answered, *rater.encode()])
-        pairs = [
-            (view.ids[a], view.ids[b]) for a, b in adaptive.informative_pairs(fitted, rater, wanted, rng)
-        ]
+        pairs = [(view.ids[a], view.ids[b]) for a, b in adaptive.informative_pairs(fitted, rater, wanted, rng)]
         plans[rater] = Plan(list(pairs), answered, answered + adaptive.answers_left(fitted, rater, answered))
     return plans
 
@@ -53,9 +51,7 @@ class Planner:
 
     def request(self, set_name: str) -> None:
         if set_name not in self._running:
-            self._pool = self._pool or ProcessPoolExecutor(
-                1, multiprocessing.get_context("spawn"), _follow_parent
-            )
+            self._pool = self._pool or ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _follow_parent)
             try:
                 self._running[set_name] = self._pool.submit(_plan, self._folder, set_name)
             except BrokenProcessPool:

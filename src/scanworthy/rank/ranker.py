@@ -76,9 +76,7 @@ class Ranker:
         try:
             size, crop = manifest["preprocessing"]["input_size"], crop or manifest["preprocessing"]["crop"]
             kept, units = 1 - manifest["dropout"]["rate"], manifest["dropout"]["units"]
-            calibration = [
-                manifest["calibration"][key] for key in ("log_odds_per_score", "familiar_distance")
-            ]
+            calibration = [manifest["calibration"][key] for key in ("log_odds_per_score", "familiar_distance")]
         except (KeyError, TypeError) as error:
             raise InputError(folder, f"{MANIFEST} is damaged ({error}); copy the model again.") from error
         masks = np.ones((1 + passes, 1, units), np.float32)

@@ -23,9 +23,7 @@ class Ranking:
     warnings: list[str]
 
 
-def rank(
-    count: int, judgements: Sequence[Judgement], features: np.ndarray | None = None, seed: int = 0
-) -> Ranking:
+def rank(count: int, judgements: Sequence[Judgement], features: np.ndarray | None = None, seed: int = 0) -> Ranking:
     fitted = scale(count, judgements, features, seed=seed)
     comparisons = np.bincount([item for judgement in judgements for item in judgement.order], minlength=count)
     compared = np.flatnonzero(comparisons)
@@ -42,9 +40,7 @@ def rank(
         }
     warnings = []
     if len(compared) < count:
-        warnings.append(
-            f"{count - len(compared)} of {count} items have not been compared yet, and have no rank."
-        )
+        warnings.append(f"{count - len(compared)} of {count} items have not been compared yet, and have no rank.")
     if groups.any():
         warnings.append(
             f"The comparisons are disconnected: they fall into {groups.max() + 1} groups (`component`), "
@@ -97,9 +93,8 @@ def summarise(ledger: Ledger, set_name: str) -> SetResults:
             left = adaptive.answers_left(ranking.fitted, name, len(answers)) if len(view.ids) > 1 else 0
             state = f"about {left} more" if left else "more answers would change little"
         known = ranking.fitted.raters.get(name)
-        raters.append(
-            RaterStatus(name, len(answers), state, known and known.noise, (known and known.taste) or None)
-        )
+        noise, taste = (known.noise, known.taste or None) if known else (None, None)
+        raters.append(RaterStatus(name, len(answers), state, noise, taste))
     reliability = ranking.fitted.quality.reliability
     return SetResults(
         set_name,

@@ -15,9 +15,7 @@ from scanworthy.rank.choices import as_choices
 from scanworthy.rank.judgements import Judgement
 from scanworthy.rank.linear import solve
 
-_USUAL_SLOPE = (
-    2.2  # Log odds per unit of quality, and the taste below, are about the ranking paper's raters'.
-)
+_USUAL_SLOPE = 2.2  # Log odds per unit of quality, and the taste below, are about the ranking paper's raters'.
 _USUAL_TASTE = 0.6
 _SLOPE_PRIOR = 3.0  # Each is a weight in observations.
 _TASTE_PRIOR = 4.0
@@ -117,15 +115,10 @@ class _Fit:
         self.count, self.names = count, sorted({judgement.rater for judgement in judgements})
         self.choices = as_choices(judgements, self.names)
         keys = [choices.raters[:, None] * count + choices.nodes for choices in self.choices]
-        own = (
-            np.unique(np.concatenate([key.ravel() for key in keys]))
-            if len(self.names) > 1
-            else np.zeros(0, int)
-        )
+        own = np.unique(np.concatenate([key.ravel() for key in keys])) if len(self.names) > 1 else np.zeros(0, int)
         if own.size:
             self.choices = [
-                replace(c, nodes=count + np.searchsorted(own, k))
-                for c, k in zip(self.choices, keys, strict=True)
+                replace(c, nodes=count + np.searchsorted(own, k)) for c, k in zip(self.choices, keys, strict=True)
             ]
         self.own_rater, self.own_item = np.divmod(own, count)
         self.own = slice(count, count + own.size)
@@ -147,16 +140,12 @@ class _Fit:
         self.means = np.zeros(self.size)
         self.slopes = np.full(len(self.names), _USUAL_SLOPE)
         self.tastes = np.full(len(self.names), _USUAL_TASTE if own.size else 0.0)
-        self.unexplained = (
-            0.7 if self.weights else 1.0
-        )  # The share of quality's variance that features leave.
+        self.unexplained = 0.7 if self.weights else 1.0  # The share of quality's variance that features leave.
         self.flattenings = [np.full(len(choices.raters), 0.7) for choices in self.choices]
 
     def _spreads(self) -> np.ndarray:
         weights = np.full(self.weights, (1 - self.unexplained) / max(1, self.weights))
-        return np.sqrt(
-            np.r_[np.full(self.count, self.unexplained), self.tastes[self.own_rater] ** 2, weights]
-        )
+        return np.sqrt(np.r_[np.full(self.count, self.unexplained), self.tastes[self.own_rater] ** 2, weights])
 
     def improve_means(self) -> None:
         """One Newton step, which also leaves the precision's roots for `draw`."""
@@ -193,9 +182,7 @@ class _Fit:
             chances = choices.chances(self.means, slopes * self.flattenings[index])
             leads = self.means[choices.nodes] * slopes[:, None]
             pull += np.bincount(choices.raters, ((choices.outcomes - chances) * leads).sum(axis=1), raters)
-            freedom += np.bincount(
-                choices.raters.repeat(options), np.mean((root @ deviations) ** 2, axis=1), raters
-            )
+            freedom += np.bincount(choices.raters.repeat(options), np.mean((root @ deviations) ** 2, axis=1), raters)
             information += np.bincount(choices.raters.repeat(options), (root @ self.means) ** 2, raters)
             doubt = np.mean((deviations[choices.nodes[:, 0]] - deviations[choices.nodes[:, 1]]) ** 2, axis=1)
             self.flattenings[index] = _flattening(slopes**2 * doubt)
@@ -223,8 +210,7 @@ class _Fit:
         self.slopes = np.exp(logs + change.clip(-0.5, 0.5))
         # Slopes and values trade off, which the step above crawls along; so rescale quality to variance 1.
         unit = np.sqrt(
-            (residuals[: self.count].sum() / self.unexplained + 2)
-            / (max(0, determined[: self.count].sum()) + 2)
+            (residuals[: self.count].sum() / self.unexplained + 2) / (max(0, determined[: self.count].sum()) + 2)
         )
         unit = np.clip(unit, 0.7, 1.4)
         self.means, self.slopes, self.tastes = (
@@ -240,9 +226,7 @@ class _Fit:
         raters = {}
         for number, name in enumerate(self.names):
             theirs = np.flatnonzero(self.own_rater == number)
-            seen, nodes = (
-                (self.own_item[theirs], self.count + theirs) if theirs.size else (np.arange(self.count),) * 2
-            )
+            seen, nodes = (self.own_item[theirs], self.count + theirs) if theirs.size else (np.arange(self.count),) * 2
             raters[name] = Rater(
                 float(self.slopes[number]),
                 float(self.tastes[number]),

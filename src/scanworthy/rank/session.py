@@ -44,9 +44,6 @@ class Session:
 
     def __init__(self, folder: Path) -> None:
         self.folder, self._study, self._lock = folder, Study(folder), threading.RLock()
-        self._load()
-
-    def _load(self) -> None:
         self._version, self._ledger = self._study.version(), Ledger(self._study)
         adaptive = self._ledger.settings["strategy"] == "adaptive"
         self._strategy: Strategy = Adaptive(self._ledger) if adaptive else MergeSort(self._ledger)
@@ -79,8 +76,7 @@ class Session:
                 yield
         except BaseException:
             # Memory may be ahead of a disk that refused the write.
-            ledger = Ledger(self._study)
-            vars(self._ledger).update(vars(ledger))
+            self._ledger.reload()
             self._strategy.forget()
             raise
 
@@ -102,20 +98,14 @@ class Session:
         """The same question until it is answered, whatever the tab and across restarts."""
         with self._current():
             question = self._study.pending(rater)
-            if (
-                question is None
-                or not question.items
-                or not self._ledger.exclusions.keys().isdisjoint(question.items)
-            ):
+            if question is None or not question.items or not self._ledger.exclusions.keys().isdisjoint(question.items):
                 new = self._next_question(rater)
                 if question is None or question.items or new.items:
                     with self._writing():
                         self._study.ask(rater, question := new)
             return self._screen(rater, question)
 
-    def answer(
-        self, rater: str, key: str, action: str, pictures: Sequence[str], reason: str, seconds: float
-    ) -> Screen:
+    def answer(self, rater: str, key: str, action: str, pictures: Sequence[str], reason: str, seconds: float) -> Screen:
         """Store an answer and the next question together. A repeat of a stored answer changes nothing."""
         with self._current():
             items = tuple(self._by_picture.get(picture, -1) for picture in pictures)
@@ -128,22 +118,16 @@ class Session:
             seconds = min(seconds, _LONGEST_SECONDS)
             with self._writing():
                 self._append(
-                    Entry(key, rater, action, items, question.kind, reason, undone and undone.id, seconds)
+                    Entry(key, rater, action, items, question.kind, reason, undone.id if undone else None, seconds)
                 )
-                if (
-                    undone
-                    and undone.action != "exclude"
-                    and self._ledger.exclusions.keys().isdisjoint(undone.items)
-                ):
+                if undone and undone.action != "exclude" and self._ledger.exclusions.keys().isdisjoint(undone.items):
                     question = self._shuffled(rater, undone.items, undone.kind)
                 else:
                     question = self._next_question(rater)
                 self._study.ask(rater, question)
             return self._screen(rater, question)
 
-    def _check(
-        self, rater: str, question: Question, action: str, items: tuple[int, ...], reason: str
-    ) -> Entry | None:
+    def _check(self, rater: str, question: Question, action: str, items: tuple[int, ...], reason: str) -> Entry | None:
         """Returns the entry that an undo takes back."""
         if action == "undo" and not items and self._ledger.history[rater]:
             return self._ledger.history[rater][-1]
@@ -183,17 +167,13 @@ class Session:
             self._strategy.forget(entry.rater)
 
     def _left(self, rater: str) -> dict[str, int]:
-        return {
-            name: self._strategy.left(rater, name) for name, ids in self._ledger.sets.items() if len(ids) > 1
-        }
+        return {name: self._strategy.left(rater, name) for name, ids in self._ledger.sets.items() if len(ids) > 1}
 
     def _next_question(self, rater: str) -> Question:
         ledger, left = self._ledger, self._left(rater)
 
         def progress(name: str) -> tuple[bool, float]:
-            return not left[name], len(ledger.answers[rater, name]) // _ANSWERS_PER_TURN / len(
-                ledger.sets[name]
-            )
+            return not left[name], len(ledger.answers[rater, name]) // _ANSWERS_PER_TURN / len(ledger.sets[name])
 
         for name in sorted(left, key=progress):
             answers = ledger.answers[rater, name]

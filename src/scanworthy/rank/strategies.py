@@ -41,14 +41,8 @@ class MergeSort:
         return replay.question or ()
 
     def left(self, rater: str, set_name: str) -> int:
-        usual = mergesort.usual_questions(
-            len(self._ledger.sets[set_name]), self._ledger.settings["group_size"]
-        )
-        return (
-            max(1, usual - len(self._ledger.answers[rater, set_name]))
-            if self.next_items(rater, set_name)
-            else 0
-        )
+        usual = mergesort.usual_questions(len(self._ledger.sets[set_name]), self._ledger.settings["group_size"])
+        return max(1, usual - len(self._ledger.answers[rater, set_name])) if self.next_items(rater, set_name) else 0
 
     def forget(self, rater: str | None = None) -> None:
         self._sorts = {key: sort for key, sort in self._sorts.items() if rater not in (None, key[0])}

@@ -100,9 +100,7 @@ class Study:
                 self._db.executescript(_SCHEMA)
             elif version != FORMAT_VERSION:
                 finding = (
-                    "is from a newer scanworthy; upgrade to open it"
-                    if version > FORMAT_VERSION
-                    else "is not a study"
+                    "is from a newer scanworthy; upgrade to open it" if version > FORMAT_VERSION else "is not a study"
                 )
                 raise InputError(path, f"This {finding}.")
         except sqlite3.DatabaseError as error:
@@ -150,16 +148,15 @@ class Study:
     def put_item(self, item: Item, features: np.ndarray | None = None) -> None:
         self._db.execute("REPLACE INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?)", tuple(vars(item).values()))
         if features is not None:
-            self._db.execute(
-                "REPLACE INTO features VALUES (?, ?)", (item.id, features.astype("<f4").tobytes())
-            )
+            self._db.execute("REPLACE INTO features VALUES (?, ?)", (item.id, features.astype("<f4").tobytes()))
 
     def features(self, ids: Sequence[int]) -> np.ndarray:
         query = "SELECT float32s FROM features WHERE item = ?"
         return np.array([np.frombuffer(self._db.execute(query, (id,)).fetchone()[0], "<f4") for id in ids])
 
     def log(self, after: int = 0) -> Iterator[Entry]:
-        query = "SELECT key, rater, action, items, kind, reason, undoes, seconds, id FROM log WHERE id > ? ORDER BY id LIMIT ?"
+        columns = "key, rater, action, items, kind, reason, undoes, seconds, id"
+        query = f"SELECT {columns} FROM log WHERE id > ? ORDER BY id LIMIT ?"
         while rows := self._db.execute(query, (after, _ROWS_PER_READ)).fetchall():
             for key, rater, action, items, kind, reason, undoes, seconds, id in rows:
                 yield Entry(key, rater, action, _ids(items), kind, reason, undoes, seconds, id)
@@ -172,9 +169,7 @@ class Study:
         )
 
     def answer_to(self, key: str, rater: str) -> tuple[str, tuple[int, ...]] | None:
-        row = self._db.execute(
-            "SELECT action, items FROM log WHERE key = ? AND rater = ?", (key, rater)
-        ).fetchone()
+        row = self._db.execute("SELECT action, items FROM log WHERE key = ? AND rater = ?", (key, rater)).fetchone()
         return (row[0], _ids(row[1])) if row else None
 
     def pending(self, rater: str) -> Question | None:

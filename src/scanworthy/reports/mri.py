@@ -36,9 +36,7 @@ def _pictures(result: Result, maps: Maps) -> dict[str, Any]:
     causes = [*sorted(ARTEFACTS, key=lambda name: -getattr(result, name)), "task"]
     axial, coronal, sagittal = slicer.overview[1], *slicer.overview[3:]
     planes = {
-        name: slicer.hottest(variances[name])
-        if getattr(result, name) >= VISIBLE
-        else [axial, coronal, sagittal]
+        name: slicer.hottest(variances[name]) if getattr(result, name) >= VISIBLE else [axial, coronal, sagittal]
         for name in causes
     }
     return {

@@ -40,10 +40,7 @@ class Slicer:
 
     def hottest(self, variance: np.ndarray) -> list[Plane]:
         """The axial, coronal and sagittal planes through the brain that hold most of a map."""
-        sums = {
-            axis: variance.sum(axis=other_axes(axis))[slice(*(self._box[axis] + (0, 1)))]
-            for axis in (2, 1, 0)
-        }
+        sums = {axis: variance.sum(axis=other_axes(axis))[slice(*(self._box[axis] + (0, 1)))] for axis in (2, 1, 0)}
         return [(axis, int(self._box[axis, 0] + totals.argmax())) for axis, totals in sums.items()]
 
     def scan(self, planes: Sequence[Plane], gamma: float = 0.9) -> list[str]:
@@ -58,9 +55,7 @@ class Slicer:
 
     def heat(self, variance: np.ndarray, planes: Sequence[Plane]) -> list[str]:
         pictures = []
-        ramp = np.stack(
-            [np.interp(range(256), (0, 85, 170, 255), part) for part in np.transpose(HEAT_COLOURS)], 1
-        )
+        ramp = np.stack([np.interp(range(256), (0, 85, 170, 255), part) for part in np.transpose(HEAT_COLOURS)], 1)
         for plane in planes:
             level = np.clip(self._overlay(variance, plane) / VARIANCE_LIMIT, 0, 1)
             colours = ramp[(255 * level).astype(np.uint8)]
@@ -83,9 +78,7 @@ class Slicer:
         brain = self._brain[max(0, middle - 6) : middle + 7].max(axis=0)
         for start in (max(0, front - round(_FACE_DEPTH_MM / self._spacing_mm)), front):
             floor = np.argmax(brain[start:].any(axis=0)) or self._box[2].mean()
-            row, column = (
-                np.array([self._view[2, 1] - floor, start - self._view[1, 0]]) * self._spacing_mm / _PIXEL_MM
-            )
+            row, column = np.array([self._view[2, 1] - floor, start - self._view[1, 0]]) * self._spacing_mm / _PIXEL_MM
             sagittal[max(0, round(row)) :, max(0, round(column)) :] = 0
 
     def _overlay(self, working: np.ndarray, plane: Plane) -> np.ndarray:
@@ -100,14 +93,10 @@ class Slicer:
 
     def _resized(self, pixels: np.ndarray, axis: int, edges: np.ndarray) -> np.ndarray:
         across, up = other_axes(axis)
-        width, height = (
-            max(1, round(np.ptp(self._view[a]) * self._spacing_mm / _PIXEL_MM)) for a in (across, up)
-        )
+        width, height = (max(1, round(np.ptp(self._view[a]) * self._spacing_mm / _PIXEL_MM)) for a in (across, up))
         (left, right), (low, high) = edges[across] + 0.5, edges[up] + 0.5
         picture = Image.fromarray(np.ascontiguousarray(pixels.T))
-        return np.asarray(
-            picture.resize((width, height), Image.Resampling.BICUBIC, (left, low, right, high))
-        )[::-1]
+        return np.asarray(picture.resize((width, height), Image.Resampling.BICUBIC, (left, low, right, high)))[::-1]
 
 
 def _blend(grey: np.ndarray, colours: np.ndarray, opacity: np.ndarray) -> str:

@@ -30,8 +30,6 @@ def _render(template: str, ledger: Ledger, rows: Sequence[Any], page: int, **val
         rows=rows[(page - 1) * _PER_PAGE : page * _PER_PAGE],
         page=page,
         pages=-(-len(rows) // _PER_PAGE),
-        file_name=lambda item: (
-            Path(item.path).name + ("" if item.frame is None else f" · frame {item.frame}")
-        ),
+        file_name=lambda item: Path(item.path).name + ("" if item.frame is None else f" · frame {item.frame}"),
         **values,
     )

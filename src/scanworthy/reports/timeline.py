@@ -18,9 +18,7 @@ def write_timeline(scores: Sequence[Score], frozen: np.ndarray, chosen: Sequence
     spread = np.array([score.spread for score in scores])
 
     figure = Figure(figsize=(10, 3.6), layout="constrained")
-    axes = figure.add_subplot(
-        xlabel="time, s" if timed else "frame", ylabel="score, higher is better", ylim=(0, 1)
-    )
+    axes = figure.add_subplot(xlabel="time, s" if timed else "frame", ylabel="score, higher is better", ylim=(0, 1))
     axes.plot(x, y, ".-", markersize=2, linewidth=1, label="score")
     axes.fill_between(x, y - spread, y + spread, alpha=0.25, linewidth=0, label="spread")
     for name, frames, colour in (

@@ -23,8 +23,7 @@ class Spike:
     def apply(self, volume: Array, head: Head) -> Array:
         places = np.array(self.cycles_per_voxel)
         x, y, z = (
-            np.exp(2j * np.pi * np.outer(np.arange(size), places[:, axis]))
-            for axis, size in enumerate(volume.shape)
+            np.exp(2j * np.pi * np.outer(np.arange(size), places[:, axis])) for axis, size in enumerate(volume.shape)
         )
         planes = x[:, None] * y * head.level * self.amplitudes * np.exp(1j * np.radians(self.phases_deg))
         parts = np.concatenate([planes.real, planes.imag], axis=2)

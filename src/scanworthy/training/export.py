@@ -36,16 +36,10 @@ def export_graph(
     return proto.SerializeToString()
 
 
-def verify_graph(
-    graph: bytes, network: nn.Module, inputs: Mapping[str, np.ndarray], tolerance: float = 1e-3
-) -> None:
+def verify_graph(graph: bytes, network: nn.Module, inputs: Mapping[str, np.ndarray], tolerance: float = 1e-3) -> None:
     """Refuse a graph whose outputs are not the network's."""
     with torch.no_grad():
         expected = network(**{name: torch.from_numpy(array) for name, array in inputs.items()})
     for (name, got), wanted in zip(onnx_runtime(graph)(inputs).items(), expected, strict=True):
-        if got.shape != wanted.shape or not np.allclose(
-            got, wanted.numpy(), rtol=tolerance * 10, atol=tolerance
-        ):
-            raise RuntimeError(
-                f"The exported graph's `{name}` differs from torch's, so no model was written."
-            )
+        if got.shape != wanted.shape or not np.allclose(got, wanted.numpy(), rtol=tolerance * 10, atol=tolerance):
+            raise RuntimeError(f"The exported graph's `{name}` differs from torch's, so no model was written.")

@@ -22,9 +22,7 @@ def claim(out: Path, kind: str) -> None:
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         manifest = out / MANIFEST
         if not manifest.is_file() or f'"kind": "{kind}"'.encode() not in manifest.read_bytes():
-            raise InputError(
-                out, "This exists and is not an earlier model of this kind; choose another --out."
-            )
+            raise InputError(out, "This exists and is not an earlier model of this kind; choose another --out.")
 
 
 @contextmanager

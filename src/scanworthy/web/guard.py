@@ -41,9 +41,7 @@ class Guard:
         if headers.get("origin", f"http://{host}") not in (f"http://{host}", f"https://{host}"):
             return PlainTextResponse("Requests from other sites are refused.", 403)
         if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
-            return PlainTextResponse(
-                f"A request states its length, of at most {MAX_REQUEST_BYTES} bytes.", 413
-            )
+            return PlainTextResponse(f"A request states its length, of at most {MAX_REQUEST_BYTES} bytes.", 413)
         return None
 
     def _is_ours(self, host: str) -> bool:

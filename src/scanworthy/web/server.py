@@ -28,9 +28,7 @@ def serve(folder: Path, host: str, port: int | None, open_browser: bool) -> None
         gc.freeze()  # A large study's log would make every full collection a pause that raters feel.
         config = uvicorn.Config(create_app(session, [name]), log_level="warning", access_log=False)
         if not bound.is_loopback:
-            say(
-                "Other machines can reach this server, and its traffic is not encrypted. An SSH tunnel is safer."
-            )
+            say("Other machines can reach this server, and its traffic is not encrypted. An SSH tunnel is safer.")
         announce(folder, open_browser)
         say("Every answer is saved as it is given. Ctrl-C stops the server.")
         with suppress(KeyboardInterrupt):

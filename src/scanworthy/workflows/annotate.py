@@ -32,7 +32,7 @@ def prepare_study(
     """Returns the errors of images that were left out. A setting of None keeps the study's, or the default."""
     fixed = {name: value for name, value in fixed.items() if value is not None}
     box = Crop.parse(crop) if crop else None
-    changes = {"criteria": _read_criteria(criteria)} if criteria else {}
+    changes: dict[str, Any] = {"criteria": _read_criteria(criteria)} if criteria else {}
     if missing := [path for path in inputs if not path.exists()]:
         raise InputError(missing[0], "There is no such file or folder.")
     candidates = intake.list_candidates(inputs, folder, only_set)
@@ -65,9 +65,7 @@ def prepare_study(
 
 def _read_criteria(path: Path) -> str:
     if path.stat().st_size > _MAX_CRITERIA_BYTES:
-        raise InputError(
-            path, f"The criteria are above the limit of {_MAX_CRITERIA_BYTES:,} bytes; shorten them."
-        )
+        raise InputError(path, f"The criteria are above the limit of {_MAX_CRITERIA_BYTES:,} bytes; shorten them.")
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:

@@ -18,9 +18,7 @@ _BEST_COLUMNS = ("frame", "time_s", "score", "spread", "unfamiliar", "frozen", "
 _BEST_FILE = re.compile(r"best-\d+_frame-\d+\.png")
 
 
-def score_files(
-    inputs: Sequence[Path], ranker: Ranker, out: Path, report: bool = False
-) -> list[dict[str, Any]]:
+def score_files(inputs: Sequence[Path], ranker: Ranker, out: Path, report: bool = False) -> list[dict[str, Any]]:
     """Write a row for each still and frame, and one for each file that cannot be read. Returns the rows."""
     if out.suffix.lower() not in (".csv", ".tsv"):
         raise UsageError(f"{out}: the output's name must end in .csv or .tsv.")
@@ -64,7 +62,7 @@ def pick_best(clip: Path, ranker: Ranker, out: Path, top: int) -> list[dict[str,
         raise UsageError(f"{clip} would be replaced; choose another --out.")
     moments = best.watch(count(read_frames(clip, ranker.crop), "Frames"), ranker)
     chosen, frozen = best.choose(moments, top), best.frozen(moments)
-    rows = [
+    rows: list[dict[str, Any]] = [
         _cells(moment.score) | {"frozen": bool(held), "best": "", "file": ""}
         for moment, held in zip(moments, frozen, strict=True)
     ]

@@ -21,9 +21,7 @@ def simulate_file(
         raise UsageError(f"{out}: the output's name must end in .nii.gz or .nii.")
     if out.exists() and scan.exists() and out.samefile(scan):
         raise InputError(out, "This is the input, which is never overwritten; choose another name.")
-    plan = simulate.draw(
-        severities, seed=seed, phase_axis=PHASE_AXES.index(phase_axis) if phase_axis else None
-    )
+    plan = simulate.draw(severities, seed=seed, phase_axis=PHASE_AXES.index(phase_axis) if phase_axis else None)
     volume = read_volume(scan)
     # Upright, so that a seed gives the same artefact however the file stores its axes.
     upright = volume.upright()

@@ -1,5 +1,6 @@
 """Tables out of studies and judgements: `rank status`, `export` and `scale`, and a study as training labels."""
 
+import itertools
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
@@ -21,10 +22,7 @@ _JUDGEMENT_COLUMNS = ("better", "worse", "tie", "rater", "set", "ordering", "hid
 
 
 def _summaries(ledger: Ledger, only_set: str | None) -> list[results.SetResults]:
-    return [
-        results.summarise(ledger, name)
-        for name in pick_sets(list(ledger.sets), only_set, ledger.study.folder)
-    ]
+    return [results.summarise(ledger, name) for name in pick_sets(list(ledger.sets), only_set, ledger.study.folder)]
 
 
 def _warn(set_name: str, warnings: list[str]) -> None:
@@ -48,11 +46,10 @@ def status_lines(folder: Path) -> Iterator[str]:
         guided = ", guided by image features" if ledger.settings["encoder"] else ""
         yield f"{len(ledger.items)} images, {len(ledger.exclusions)} excluded; {ledger.settings['strategy']}{guided}"
         for summary in _summaries(ledger, None):
-            yield f"\n{f'Set {summary.name}: ' if summary.name else ''}{len(summary.rows)} images, reliability {summary.reliability:.2f}"
+            title = f"Set {summary.name}: " if summary.name else ""
+            yield f"\n{title}{len(summary.rows)} images, reliability {summary.reliability:.2f}"
             for rater in summary.raters:
-                figures = "".join(
-                    f", {k} {v:.2f}" for k, v in (("noise", rater.noise), ("taste", rater.taste)) if v
-                )
+                figures = "".join(f", {k} {v:.2f}" for k, v in (("noise", rater.noise), ("taste", rater.taste)) if v)
                 yield f"  {rater.name}: {rater.answered} answers, {rater.state}{figures}"
             for (one, other), agreed in summary.agreement.items():
                 who = f"{one} repeats an answer" if one == other else f"{one} and {other} agree"
@@ -73,9 +70,7 @@ def export_study(folder: Path, out: Path, judgements: Path | None, only_set: str
             rows += summary.rows
     excluded = [(ledger.items[id], entry.reason) for id, entry in ledger.exclusions.items()]
     rows += [
-        {"id": item.id, "set": item.set, "excluded": why}
-        for item, why in excluded
-        if only_set in (None, item.set)
+        {"id": item.id, "set": item.set, "excluded": why} for item, why in excluded if only_set in (None, item.set)
     ]
     sorts = list(dict.fromkeys(name for row in rows for name in row if name.startswith("mergesort_rank")))
     columns = [*results.SCORE_COLUMNS, "patient", "excluded", *sorts]
@@ -89,13 +84,11 @@ def export_study(folder: Path, out: Path, judgements: Path | None, only_set: str
 def _judgement_rows(ledger: Ledger, only_set: str | None) -> Iterator[dict[str, Any]]:
     for entry in ledger.standing():
         items = [ledger.items[id] for id in entry.items if id not in ledger.exclusions]
-        for better, worse in zip(items, items[1:], strict=False):
+        for better, worse in itertools.pairwise(items):
             if only_set in (None, better.set):
                 ordering = entry.id if len(items) > 2 else ""
                 cells = _name(better), _name(worse), entry.action == "tie", entry.rater, better.set, ordering
-                yield dict(
-                    zip(_JUDGEMENT_COLUMNS, (*cells, entry.kind, round(entry.seconds, 2)), strict=True)
-                )
+                yield dict(zip(_JUDGEMENT_COLUMNS, (*cells, entry.kind, round(entry.seconds, 2)), strict=True))
 
 
 def scale_table(table: Path, out: Path, only_set: str | None, seed: int) -> None:
@@ -123,15 +116,11 @@ def study_examples(folder: Path, only_set: str | None) -> tuple[list[Example], s
         for summary in _summaries(ledger, only_set):
             _warn(summary.name, summary.warnings)
             ranked = [row for row in summary.rows if row["rank"]]
-            percentiles = percentiles_within(
-                np.array([row["score"] for row in ranked]), np.zeros(len(ranked))
-            )
+            percentiles = percentiles_within(np.array([row["score"] for row in ranked]), np.zeros(len(ranked)))
             for row, percentile in zip(ranked, percentiles, strict=True):
                 item = ledger.items[row["id"]]
                 examples.append(
-                    Example(
-                        study.pictures / item.picture, None, item.patient or item.path, item.set, percentile
-                    )
+                    Example(study.pictures / item.picture, None, item.patient or item.path, item.set, percentile)
                 )
     if not examples:
         raise InputError(folder, "Nobody has answered yet, so there is no ranking to learn.")

@@ -41,9 +41,7 @@ def calibrate(runtime: Runtime, scans: Scans, copies: int, seed: int) -> tuple[C
     power = np.clip(np.mean((x - x.mean()) * y) / (x.var() + 1e-6), 0.5, 2)
     scale = np.exp(np.mean(y - power * x))
     expected = np.minimum(1, scale * doubts**power)
-    sizes = np.array(
-        [[(s.labels[1] == 1).sum(), (s.labels[0] > 0.5).sum()] for s in scans.training], dtype=float
-    )
+    sizes = np.array([[(s.labels[1] == 1).sum(), (s.labels[0] > 0.5).sum()] for s in scans.training], dtype=float)
     calibration = Calibration(
         dice_scale=float(scale),
         dice_power=float(power),

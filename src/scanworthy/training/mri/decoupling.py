@@ -47,9 +47,7 @@ class Decoupling:
             # Dividing by variance lets the segmentation give up on hard voxels, so it has a loss of its own.
             loss = 2 * errors[:, 0].mean() + 0.5 * errors[:, 1].mean()
             loss = loss + 0.25 * (1 - losses.soft_dice(torch.sigmoid(foreground), target))
-            loss = loss + _UNCERTAINTY_WEIGHT * losses.uncertainty_loss(
-                errors[:, :1].detach(), variances, eps
-            )
+            loss = loss + _UNCERTAINTY_WEIGHT * losses.uncertainty_loss(errors[:, :1].detach(), variances, eps)
         figures = {"dice": losses.soft_dice((foreground > 0).float(), (target > 0.5).float())}
         if self.guides:
             guided = self._scaled(variances[:, : len(self.guides)])

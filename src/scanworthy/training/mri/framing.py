@@ -15,9 +15,7 @@ _TURN_SD_DEG = (13, 4, 5)  # Heads are pitched far more than they are rolled or 
 def draw_field(rng: np.random.Generator, spacing_mm: float, tight: bool) -> tuple[int, ...]:
     """A field of view in voxels. Multiples of 16 keep the shapes, each compiled once, few."""
     ranges = _BRAIN_FIELD_MM if tight else _HEAD_FIELD_MM
-    return tuple(
-        16 * max(1, round(rng.uniform(low, high + 16) / spacing_mm / 16 - 0.01)) for low, high in ranges
-    )
+    return tuple(16 * max(1, round(rng.uniform(low, high + 16) / spacing_mm / 16 - 0.01)) for low, high in ranges)
 
 
 def frame(
@@ -43,9 +41,7 @@ def frame(
 
 def crop(volume: Tensor, start: np.ndarray, shape: tuple[int, ...]) -> Tensor:
     """A box from the last three axes, zero where it lies outside."""
-    margins = [
-        (-int(at), int(at) + new - old) for at, new, old in zip(start, shape, volume.shape[-3:], strict=True)
-    ]
+    margins = [(-int(at), int(at) + new - old) for at, new, old in zip(start, shape, volume.shape[-3:], strict=True)]
     return functional.pad(volume, [margin for pair in reversed(margins) for margin in pair])
 
 

@@ -23,18 +23,14 @@ _COUNT_SHARES = (0.12, 0.46, 0.32, 0.1)
 class Grading:
     sampler: Sampler
 
-    def __call__(
-        self, network: Callable[..., Tensor], rng: np.random.Generator, eps: float
-    ) -> dict[str, Tensor]:
+    def __call__(self, network: Callable[..., Tensor], rng: np.random.Generator, eps: float) -> dict[str, Tensor]:
         tight = rng.uniform() < 0.15
         field = draw_field(rng, self.sampler.spacing_mm, tight)
         images, masks, rows = [], [], []
         for _ in range(_HEADS):
             contrast = str(rng.choice(OTHER_CONTRASTS)) if rng.uniform() < 0.08 else None
             stripped = rng.uniform() < (0.6 if tight else 0.08)
-            sample = self.sampler.for_grading(
-                draw_severities(rng, _COUNT_SHARES), rng, field, stripped, contrast
-            )
+            sample = self.sampler.for_grading(draw_severities(rng, _COUNT_SHARES), rng, field, stripped, contrast)
             images.append(sample.show())
             masks.append(sample.targets)
             severities = [max(sample.severities.get(n, 0), sample.everyday.get(n, 0)) for n in ARTEFACTS]

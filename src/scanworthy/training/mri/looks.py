@@ -40,9 +40,7 @@ def vary_shading(image: Tensor, labels: Tensor, spacing_mm: Vector, rng: np.rand
         image = image * separable(x, y, z, image)
     if rng.uniform() < 0.6:
         waves = [np.sin(head.offsets_mm(a) / rng.uniform(30, 90) + rng.uniform(0, 7)) for a in range(3)]
-        x, y, z = (
-            np.exp(rng.uniform(0, top) * wave) for top, wave in zip((0.1, 0.3, 0.4), waves, strict=True)
-        )
+        x, y, z = (np.exp(rng.uniform(0, top) * wave) for top, wave in zip((0.1, 0.3, 0.4), waves, strict=True))
         image = torch.lerp(image, image * separable(x, y, z, image), _scalp(labels))
     return image
 
@@ -64,11 +62,7 @@ def other_contrast(image: Tensor, labels: Tensor, scan: Scan, name: str, rng: np
 
 
 def everyday_severities(rng: np.random.Generator) -> dict[str, float]:
-    return {
-        name: rng.uniform(0, top)
-        for name, (share, top) in _EVERYDAY_ARTEFACTS.items()
-        if rng.uniform() < share
-    }
+    return {name: rng.uniform(0, top) for name, (share, top) in _EVERYDAY_ARTEFACTS.items() if rng.uniform() < share}
 
 
 def sharpen(image: Tensor, spacing_mm: Vector, rng: np.random.Generator) -> Tensor:

@@ -18,9 +18,7 @@ def consistency_loss(variances: Tensor, targets: Tensor) -> Tensor:
     """L1, plus L1 of the gradients on three axes, plus 0.1 x (1 - SSIM): each a mean, summed over causes."""
     error = variances - targets
     gradients = sum(error.diff(dim=axis).abs().mean() for axis in _AXES)
-    return variances.shape[1] * (
-        error.abs().mean() + gradients + _SSIM_WEIGHT * (1 - ssim(variances, targets))
-    )
+    return variances.shape[1] * (error.abs().mean() + gradients + _SSIM_WEIGHT * (1 - ssim(variances, targets)))
 
 
 def ssim(a: Tensor, b: Tensor) -> Tensor:

@@ -69,9 +69,7 @@ def load_scans(
     return Scans(scans[: len(training)], scans[len(training) :], spacing_mm, digest.hexdigest())
 
 
-def split_rows(
-    rows: list[Row], table: Path, hold_out: Sequence[str], seed: int
-) -> tuple[list[Row], list[Row]]:
+def split_rows(rows: list[Row], table: Path, hold_out: Sequence[str], seed: int) -> tuple[list[Row], list[Row]]:
     """Training and validation rows. Without a `val` split, a tenth of the patients make one."""
     held_out = {"test", *map(_split_name, hold_out)}
     by_image: dict[Path, Row] = {}
@@ -99,9 +97,7 @@ def split_rows(
         validation = [group for index, group in enumerate(training) if index in chosen]
         training = [group for index, group in enumerate(training) if index not in chosen]
     if not training:
-        raise InputError(
-            table, "Training needs at least two patients: one to learn from and one to validate."
-        )
+        raise InputError(table, "Training needs at least two patients: one to learn from and one to validate.")
     return [row for group in training for row in group], [row for group in validation for row in group]
 
 
@@ -140,9 +136,7 @@ def _load(row: Row, foreground: Sequence[int], spacing_mm: float) -> Scan:
 def _check_fit(row: Row, image: Volume, labels: Volume, foreground: Sequence[int]) -> None:
     problem = ""
     if labels.grid.shape != image.grid.shape:
-        problem = (
-            f"it has {labels.grid.shape} voxels and the image {image.grid.shape}; resample it to the image"
-        )
+        problem = f"it has {labels.grid.shape} voxels and the image {image.grid.shape}; resample it to the image"
     elif not labels.grid.matches(image.grid):
         problem = "its voxels have another size or position; resample it to the image"
     elif not np.allclose(labels.voxels, labels.voxels.round(), atol=0.01):

@@ -43,9 +43,7 @@ class Run:
         guides = {"task": task}
         shares = _HALF_CORRUPTED if self.recipe.published else _MOSTLY_CORRUPTED
         for name in ARTEFACTS:
-            guides[name] = self._segmenter(
-                f"teacher-{name}", self.recipe.teacher, [name], shares, {"task": task}
-            )
+            guides[name] = self._segmenter(f"teacher-{name}", self.recipe.teacher, [name], shares, {"task": task})
         return self._segmenter("student", self.recipe.student, ARTEFACTS, _MIXED, guides)
 
     def grader(self) -> nn.Module | None:

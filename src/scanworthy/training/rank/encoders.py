@@ -5,6 +5,7 @@ import logging
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import platformdirs
@@ -50,8 +51,7 @@ def load_encoder(name: str) -> Encoder:
     for tensor in network.state_dict().values():
         digest.update(tensor.numpy().tobytes())
     cache = (
-        Path(os.environ.get("SCANWORTHY_CACHE") or platformdirs.user_cache_dir("scanworthy"))
-        / digest.hexdigest()[:24]
+        Path(os.environ.get("SCANWORTHY_CACHE") or platformdirs.user_cache_dir("scanworthy")) / digest.hexdigest()[:24]
     )
     example = {"pixels": np.random.default_rng(0).integers(256, size=(1, size, size), dtype=np.uint8)}
     stored = cache / "encoder.onnx"
@@ -78,20 +78,17 @@ def build_encoder(name: str) -> tuple[torch.nn.Module, int]:
 
     logging.getLogger("timm").setLevel(logging.ERROR)  # It would list the classifier's unused weights.
     source = f"local-dir:{name}" if Path(name).is_dir() else name.removeprefix("timm/")
+    options: dict[str, Any]
     try:
-        whole = timm.create_model(source, pretrained=True)
+        whole: Any = timm.create_model(source, pretrained=True)
         config, reductions = whole.pretrained_cfg, [stage["reduction"] for stage in whole.feature_info]
         if len(set(reductions)) == 1:  # A transformer: the blocks a third and two thirds of the way.
             stages, options = [len(reductions) // 3, 2 * len(reductions) // 3], {"img_size": _INPUT_SIZE}
         else:
-            last_of_each = {
-                reduction: index for index, reduction in enumerate(reductions) if 4 <= reduction <= 16
-            }
+            last_of_each = {reduction: index for index, reduction in enumerate(reductions) if 4 <= reduction <= 16}
             stages, options = list(last_of_each.values()), {}
         size = config["input_size"][1] if config.get("fixed_input_size") and not options else _INPUT_SIZE
-        backbone = timm.create_model(
-            source, pretrained=True, features_only=True, out_indices=stages, **options
-        )
+        backbone = timm.create_model(source, pretrained=True, features_only=True, out_indices=stages, **options)
     except Exception as error:  # timm and the hub raise many kinds.
         raise UsageError(
             f"The encoder {name!r} cannot be loaded ({str(error).splitlines()[0][:200]}). "

@@ -72,9 +72,7 @@ def _pictures(same_file: list[Example], size: int, crop: Crop | None) -> Iterato
     except InputError as error:
         raise _located(error, same_file[0]) from error
     for missing in by_frame.values():
-        raise _located(
-            InputError(missing.path, f"There is no frame {missing.frame}; frames count from 0."), missing
-        )
+        raise _located(InputError(missing.path, f"There is no frame {missing.frame}; frames count from 0."), missing)
     yield from spread
 
 

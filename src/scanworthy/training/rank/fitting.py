@@ -1,6 +1,7 @@
 """ORBNet's two losses, and its two recipes."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -65,9 +66,7 @@ def ranknet_loss(scores: Tensor, percentiles: Tensor, sets: Tensor, scale: float
     return (losses * pairs).sum() / pairs.sum().clamp(min=1)
 
 
-def fit_orbnet(
-    features: np.ndarray, percentiles: np.ndarray, sets: np.ndarray, recipe: Recipe, seed: int
-) -> Scorer:
+def fit_orbnet(features: np.ndarray, percentiles: np.ndarray, sets: np.ndarray, recipe: Recipe, seed: int) -> Scorer:
     torch.manual_seed(seed)
     x, y, groups = torch.tensor(features), torch.tensor(percentiles, dtype=torch.float32), torch.tensor(sets)
     scorer = _new_scorer(x, recipe.components)
@@ -82,19 +81,15 @@ def fit_orbnet(
         plateau = torch.optim.lr_scheduler.ReduceLROnPlateau(optimiser, factor=0.1, patience=10)
     else:
         matrices = [p for p in network.parameters() if p.ndim > 1]
-        biases = {"params": [p for p in network.parameters() if p.ndim == 1], "weight_decay": 0}
-        optimiser = torch.optim.AdamW(
-            [{"params": matrices}, biases], weight_decay=recipe.weight_decay, fused=True
-        )
+        biases: dict[str, Any] = {"params": [p for p in network.parameters() if p.ndim == 1], "weight_decay": 0}
+        optimiser = torch.optim.AdamW([{"params": matrices}, biases], weight_decay=recipe.weight_decay, fused=True)
         cycle = torch.optim.lr_scheduler.OneCycleLR(optimiser, recipe.rate, epochs * batches, pct_start=0.15)
     for _ in range(epochs):
         total = 0.0
         for rows in torch.randperm(len(x)).split(recipe.batch):
             noisy = x[rows] + noise * torch.randn(len(rows), x.shape[1])
             logits, scores = network(noisy, functional.dropout(torch.ones(len(rows), sum(WIDTHS)), DROPOUT))
-            loss = ordinal_loss(logits, y[rows]) + ranknet_loss(
-                scores, y[rows], groups[rows], recipe.difference_scale
-            )
+            loss = ordinal_loss(logits, y[rows]) + ranknet_loss(scores, y[rows], groups[rows], recipe.difference_scale)
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
@@ -113,6 +108,4 @@ def _new_scorer(features: Tensor, components: int | None) -> Scorer:
     if components is None:
         return Scorer(mean, scale, None)
     directions = torch.linalg.svd((features - mean) / scale, full_matrices=False).Vh
-    return Scorer(
-        mean, scale, directions[: min(components, len(features) - 1)].T.contiguous() / _COMPONENT_SCALE
-    )
+    return Scorer(mean, scale, directions[: min(components, len(features) - 1)].T.contiguous() / _COMPONENT_SCALE)

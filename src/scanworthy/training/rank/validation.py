@@ -39,9 +39,7 @@ def cross_validate(data: Dataset, recipe: Recipe, seed: int) -> HeldOut:
     for fold in track(range(FOLDS), "Cross-validating"):
         inside = folds == fold
         scorer = fit(data[~inside], recipe, seed)
-        scores[inside], distances[inside] = scorer(
-            torch.tensor(data.features[inside]), torch.ones(1, sum(WIDTHS))
-        )
+        scores[inside], distances[inside] = scorer(torch.tensor(data.features[inside]), torch.ones(1, sum(WIDTHS)))
     return HeldOut(folds, scores, distances)
 
 
@@ -60,17 +58,13 @@ def log_odds_per_score(data: Dataset, held_out: HeldOut) -> float:
     a, b = np.random.default_rng(0).integers(len(data.sets), size=(2, FOLDS * _MAX_PAIRS))
     fair = (held_out.folds[a] == held_out.folds[b]) & (data.sets[a] == data.sets[b])
     fair &= data.percentiles[a] != data.percentiles[b]
-    leads = (np.sign(data.percentiles[a] - data.percentiles[b]) * (held_out.scores[a] - held_out.scores[b]))[
-        fair
-    ]
+    leads = (np.sign(data.percentiles[a] - data.percentiles[b]) * (held_out.scores[a] - held_out.scores[b]))[fair]
     if not leads.size:
         return 0.0
 
     def loss(slope: float) -> float:
         # The pairs are worth about one observation for each patient, so a few cannot make it sure.
-        return (data.groups.max() + 1) * np.logaddexp(0, -slope * leads).mean() + (
-            slope / _LOG_ODDS_PRIOR_SD
-        ) ** 2 / 2
+        return (data.groups.max() + 1) * np.logaddexp(0, -slope * leads).mean() + (slope / _LOG_ODDS_PRIOR_SD) ** 2 / 2
 
     return float(optimize.minimize_scalar(loss, bounds=(0, 100), method="bounded").x)
 
@@ -79,9 +73,5 @@ def familiar_distance(held_out: HeldOut) -> float:
     """Beyond nearly all held-out images. A log-normal fit stands in where too few show the tail."""
     logs = np.log(held_out.distances + 1e-6)
     return float(
-        np.exp(
-            max(
-                np.quantile(logs, _FAMILIAR_SHARE), logs.mean() + stats.norm.ppf(_FAMILIAR_SHARE) * logs.std()
-            )
-        )
+        np.exp(max(np.quantile(logs, _FAMILIAR_SHARE), logs.mean() + stats.norm.ppf(_FAMILIAR_SHARE) * logs.std()))
     )
