@@ -7,6 +7,8 @@ from scanworthy.rank.scaling import Scale
 
 SETTLED_RELIABILITY = 0.92
 USUAL_ANSWERS_PER_ITEM = 4.0
+# With fewer, a rater's noise cannot be told from luck. With more, it is not answers that are lacking.
+_ANSWERS_PER_ITEM_RANGE = (3, 12)
 _CANDIDATES_PER_ITEM = 12
 
 
@@ -50,10 +52,5 @@ def answers_left(fitted: Scale, rater: str, answered: int) -> int:
         return round(USUAL_ANSWERS_PER_ITEM * len(view.mean)) - answered
     # The odds of signal to doubt grow about in proportion to the answers.
     growth = np.exp(special.logit(SETTLED_RELIABILITY**2) - special.logit(max(view.reliability, 0.3) ** 2))
-    return int(
-        np.clip(
-            np.ceil(answered * (growth - 1)),
-            0,
-            max(0, 3 * USUAL_ANSWERS_PER_ITEM * len(view.mean) - answered),
-        )
-    )
+    total = np.clip(answered * growth, *np.multiply(_ANSWERS_PER_ITEM_RANGE, len(view.mean)))
+    return max(0, int(np.ceil(total)) - answered)
