@@ -18,7 +18,7 @@ from scanworthy.rank.scaling import scale
 
 ITEMS, TASTE, NOISE = 300, 0.732, 0.598
 # Raters, whether features guide them, and the totals of decisions at which to measure.
-CASES = [(1, False, range(600, 1801, 150)), (3, False, range(1800, 4051, 450)), (3, True, range(1350, 3151, 450))]
+CASES = [(1, False, range(600, 1801, 150)), (3, False, range(1800, 4951, 450)), (3, True, range(1350, 3601, 450))]
 
 
 class Panel:

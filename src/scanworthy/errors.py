@@ -1,5 +1,7 @@
 """The errors that a user can cause, and so can put right."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 
 
@@ -21,6 +23,17 @@ class InputError(ValueError):
 
 class UnsupportedError(InputError):
     """A file is readable, but is not a scan that can be judged."""
+
+
+@contextmanager
+def reading(source: str | PathLike[str]) -> Iterator[None]:
+    """A damaged file can make a decoder raise anything; the user is told it as an InputError."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(source, describe_failure(error)) from error
 
 
 def describe_failure(error: Exception) -> str:

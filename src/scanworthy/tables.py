@@ -69,6 +69,8 @@ def read_numbers(rows: Sequence[Row], column: str) -> list[float]:
         row, cell = with_commas[0]
         raise row.error(f"the comma in {cell} may mark decimals or thousands; write it without one.")
     for row, cell in zip(rows, cells, strict=True):
+        if with_commas and "." in cell:
+            raise row.error(f"{cell} has a point, in a column with decimal commas; use one or the other.")
         if not _NUMBER.fullmatch(cell):
             finding = f"{cell!r} is not a number" if cell else "is empty"
             raise row.error(f"the {column} {finding}; give one, or delete the row.")

@@ -31,7 +31,12 @@ def test_every_kind_of_table_gives_the_same_percentiles(read, text, options):
 
 
 def test_pairs_are_scaled(read):
-    assert read("better,worse,tie a,b, a,c,0 b,c,TRUE b,c, b,d,no c,d,") == {"a": 0.875, "b": 0.625, "c": 0.375, "d": 0.125}
+    assert read("better,worse,tie a,b, a,c,0 b,c,TRUE b,c, b,d,no c,d,") == {
+        "a": 0.875,
+        "b": 0.625,
+        "c": 0.375,
+        "d": 0.125,
+    }
 
 
 def test_sets_are_ranked_apart(read):
@@ -50,6 +55,7 @@ def test_sets_are_ranked_apart(read):
         ("image,grade a,1 b,2 a,3", "Row 4: it repeats row 2"),
         ("image,score a,1 b,0,5", "Row 3: it has more cells"),
         ("image;score a;999 b;1,234", "Row 3: the comma"),
+        ("image;score a;0,5 b;1.500", "Row 3: 1.500 has a point"),
         ("image,rank,score a,1,1", "both `rank` and `score`"),
         ("image,grade,patient,rater a,1,001,x a,1,1,y", "Row 3: a has another patient"),
         ("better,worse,set a,b,head a,c,femur", "Row 3: a has another set"),

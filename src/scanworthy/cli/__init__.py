@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import io
 import os
 import sys
 from pathlib import Path
@@ -49,6 +50,8 @@ def demo(
 def main() -> None:
     # OpenBLAS's idle threads otherwise spin for longer than its products here take.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A name may not fit the terminal's encoding.
     try:
         app()
     except (InputError, UsageError) as error:

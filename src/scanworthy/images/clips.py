@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from scanworthy.errors import InputError, describe_failure
+from scanworthy.errors import InputError, reading
 from scanworthy.images.folders import Found, find_files, is_dicom
 from scanworthy.images.frame import Crop, Frame, cropped
 from scanworthy.images.stills import read_pages
@@ -38,15 +38,11 @@ def read_frames(path: Path, crop: Crop | None = None) -> Iterator[Frame]:
 
     Whatever goes wrong is an InputError, which in a clip can come after some frames.
     """
-    try:
+    with reading(path):
         for frame in _read(path, crop):
             if frame.index == MAX_FRAMES:
                 raise InputError(path, f"The clip is above the limit of {MAX_FRAMES:,} frames; split it.")
             yield frame
-    except InputError:
-        raise
-    except Exception as error:  # A damaged file can make a decoder raise anything.
-        raise InputError(path, describe_failure(error)) from error
 
 
 def _read(path: Path, crop: Crop | None) -> Iterator[Frame]:

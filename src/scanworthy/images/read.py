@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from scanworthy.errors import InputError, describe_failure
+from scanworthy.errors import InputError, reading
 from scanworthy.images.nifti import read_nifti
 from scanworthy.images.sources import NRRD_ENDINGS, Source, find_sources
 from scanworthy.images.volume import Volume
@@ -22,7 +22,7 @@ def read_volume(scan: Path | Source) -> Volume:
     source = scan if isinstance(scan, Source) else single_source(scan)
     if source.problem:
         raise InputError(source.path, source.problem)
-    try:
+    with reading(source.path):
         if source.instances:
             from scanworthy.images.dicom_series import read_series
 
@@ -32,7 +32,3 @@ def read_volume(scan: Path | Source) -> Volume:
 
             return read_nrrd(source.path)
         return read_nifti(source.path)
-    except InputError:
-        raise
-    except Exception as error:  # A damaged file can make a parser raise anything.
-        raise InputError(source.path, describe_failure(error)) from error

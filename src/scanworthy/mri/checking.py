@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nibabel.spatialimages import SpatialImage
 
-from scanworthy.errors import UnsupportedError
+from scanworthy.errors import UnsupportedError, reading
 from scanworthy.images.nifti import from_nibabel
 from scanworthy.images.read import read_volume, single_source
 from scanworthy.images.sources import Source
@@ -32,7 +32,8 @@ def check(scan: str | PathLike[str] | SpatialImage | Source, *, model: Model | s
         scan = single_source(Path(scan))
     path, series = (str(scan.path), scan.series) if isinstance(scan, Source) else (scan.get_filename() or "", "")
     try:
-        volume = read_volume(scan) if isinstance(scan, Source) else from_nibabel(scan, path or "The image")
+        with reading(path):
+            volume = read_volume(scan) if isinstance(scan, Source) else from_nibabel(scan, path or "The image")
         return _judge(volume, model, path, series)
     except UnsupportedError as error:
         return Result(path, series, "unsupported", error.finding)

@@ -15,12 +15,12 @@ _COVERAGE = 0.9
 
 
 def calibrate(runtime: Runtime, scans: Scans, copies: int, seed: int) -> tuple[Calibration, dict[str, float]]:
-    """Fit on `copies` validation scans, in turn: one pass clean, the rest corrupted. Also returns figures."""
+    """Fit on `copies` validation scans, in turn: first clean, then corrupted. Also returns figures."""
     rng = np.random.default_rng(seed)
-    count = len(scans.validation)
+    count = min(len(scans.validation), max(1, copies // 2))
     cases = []
     for index in track(range(max(copies, count + 1)), "Calibrating"):
-        scan = scans.validation[index % count]
+        scan = scans.validation[index % len(scans.validation)]
         severities = {} if index < count else draw_severities(rng, (0, 0.7, 0.3))
         plan = simulate.draw(severities, seed=int(rng.integers(2**63)))
         views = (
