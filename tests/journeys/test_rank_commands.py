@@ -73,7 +73,7 @@ def test_onnx_scores_are_torchs_alone_or_in_any_batch(model, encoder):
     assert ranker.score([UNSEEN[0] / 255, np.dstack([UNSEEN[0]] * 3), Image.fromarray(UNSEEN[0])]) == scores[:1] * 3
 
     weights = load_file(model / "weights.safetensors")
-    head = Scorer(weights["mean"], weights["scale"], weights["basis"])
+    head = Scorer(weights["mean"], weights["scale"], weights["usual"], weights["basis"])
     head.load_state_dict(weights)
     network, size = encoders.build_encoder(str(encoder))
     batch = torch.tensor(np.concatenate([encoder_input(Image.fromarray(pixels), size) for pixels in UNSEEN]))

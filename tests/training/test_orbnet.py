@@ -31,8 +31,13 @@ def test_the_losses_in_closed_form():
 
 def test_pooling_is_adaptive_average_pooling():
     pixels = torch.randint(256, (2, 14, 11), dtype=torch.uint8)
-    (features,) = PooledStages(lambda x: [x], [0], [1], channels_last=False)(pixels)
-    torch.testing.assert_close(features, torch.nn.functional.adaptive_avg_pool2d(pixels / 255, 3).flatten(1))
+    (features,) = PooledStages(lambda x: [x, x], [0], [1], channels_last=False)(pixels)
+    overall, means, deviations = features.split([1, 9, 9], dim=1)
+    torch.testing.assert_close(overall[:, 0], (pixels / 255).mean(dim=(1, 2)))
+    torch.testing.assert_close(means, torch.nn.functional.adaptive_avg_pool2d(pixels / 255, 3).flatten(1))
+    torch.testing.assert_close(
+        deviations[:, 0], (pixels / 255)[:, :5, :4].std(dim=(1, 2), correction=0), atol=2e-3, rtol=0
+    )
 
 
 def patients(signal):

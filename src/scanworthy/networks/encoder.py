@@ -9,9 +9,10 @@ _GRID = 3
 
 
 class PooledStages(nn.Module):
-    """Grey pixels (n, size, size), uint8, to features (n, d): each stage of `backbone`, on a 3 x 3 grid.
+    """Grey pixels (n, size, size), uint8, to features (n, d).
 
-    Quality shows in the texture of middle layers and in where it lies, more than in the last layer's objects.
+    The last stage of `backbone` gives its mean. The others give their mean and SD on a 3 x 3 grid, since
+    quality shows in texture and in where that lies.
     """
 
     mean: Tensor
@@ -24,10 +25,15 @@ class PooledStages(nn.Module):
         self.register_buffer("std", 255 * torch.tensor(std)[:, None, None])
 
     def forward(self, pixels: Tensor) -> tuple[Tensor]:
-        pooled = []
-        for stage in self.backbone((pixels[:, None].float() - self.mean) / self.std):
-            stage = stage.permute(0, 3, 1, 2) if self.channels_last else stage
-            pooled.append((_cells(stage.shape[2]).T @ (stage @ _cells(stage.shape[3]))).flatten(1))
+        stages = self.backbone((pixels[:, None].float() - self.mean) / self.std)
+        *middle, last = (stage.permute(0, 3, 1, 2) if self.channels_last else stage for stage in stages)
+        pooled = [last.mean(dim=(2, 3))]
+        for stage in middle:
+            rows, columns = _cells(stage.shape[2]).T, _cells(stage.shape[3])
+            mean, square = (rows @ (x @ columns) for x in (stage, stage * stage))
+            # The floor keeps rounding in a flat cell from passing through the root's steep start.
+            deviation = ((square - mean * mean).clamp(min=0) + 1e-3 * square + 1e-6).sqrt()
+            pooled += [mean.flatten(1), deviation.flatten(1)]
         return (torch.cat(pooled, dim=1),)
 
 

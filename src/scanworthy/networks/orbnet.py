@@ -37,24 +37,27 @@ class ORBNet(nn.Module):
 class Scorer(nn.Module):
     """What scoring runs: from an encoder's features, the score of each pass and their distance from usual.
 
-    Features are standardised and, given a `basis` (d, k), projected onto it.
+    Features are standardised and, given a `basis` (d, k), projected onto it. The distance discounts the
+    `usual` directions (d, j) in which the training images vary anyway.
     """
 
     output_names = ("scores", "distances")
     mean: Tensor
     scale: Tensor
+    usual: Tensor
     basis: Tensor | None
 
-    def __init__(self, mean: Tensor, scale: Tensor, basis: Tensor | None) -> None:
+    def __init__(self, mean: Tensor, scale: Tensor, usual: Tensor, basis: Tensor | None) -> None:
         super().__init__()
-        self.register_buffer("mean", mean)
-        self.register_buffer("scale", scale)
-        self.register_buffer("basis", basis)
+        for name, tensor in (("mean", mean), ("scale", scale), ("usual", usual), ("basis", basis)):
+            self.register_buffer(name, tensor)
         self.orbnet = ORBNet(len(mean) if basis is None else basis.shape[1])
 
     def reduce(self, features: Tensor) -> tuple[Tensor, Tensor]:
         standardised = (features - self.mean) / self.scale
-        distances = (standardised * standardised).mean(dim=1).sqrt()
+        along = standardised @ self.usual
+        squares = (standardised * standardised).sum(dim=1) - (along * along).sum(dim=1)
+        distances = (squares.clamp(min=0) / len(self.mean)).sqrt()
         return standardised if self.basis is None else standardised @ self.basis, distances
 
     def forward(self, features: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:

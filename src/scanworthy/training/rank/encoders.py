@@ -20,7 +20,7 @@ from scanworthy.training.export import export_graph, verify_graph
 
 DEFAULT_ENCODER = "mobilenetv3_small_100.lamb_in1k"
 _INPUT_SIZE = 224
-_CACHE_VERSION = 1  # Raise it when PooledStages changes what it computes.
+_CACHE_VERSION = 2  # Raise it when PooledStages changes what it computes.
 
 
 @dataclass(frozen=True)
@@ -85,8 +85,13 @@ def build_encoder(name: str) -> tuple[torch.nn.Module, int]:
         if len(set(reductions)) == 1:  # A transformer: the blocks a third and two thirds of the way.
             stages, options = [len(reductions) // 3, 2 * len(reductions) // 3], {"img_size": _INPUT_SIZE}
         else:
-            last_of_each = {reduction: index for index, reduction in enumerate(reductions) if 4 <= reduction <= 16}
+            last_of_each = {
+                reduction: index
+                for index, reduction in enumerate(reductions)
+                if 4 <= reduction <= 16 and index < len(reductions) - 1
+            }
             stages, options = list(last_of_each.values()), {}
+        stages.append(len(reductions) - 1)
         size = config["input_size"][1] if config.get("fixed_input_size") and not options else _INPUT_SIZE
         backbone = timm.create_model(source, pretrained=True, features_only=True, out_indices=stages, **options)
     except Exception as error:  # timm and the hub raise many kinds.
