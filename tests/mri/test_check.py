@@ -44,7 +44,8 @@ def test_each_artefact_is_named_and_mapped(colin, clean, name):
     assert result.quality < clean.quality
     assert result.expected_dice < clean.expected_dice
     totals = {other: result.maps[other].get_fdata().sum() for other in ARTEFACTS}
-    assert max(totals, key=totals.get) == name
+    assert totals[name] > 1000 + 2 * clean.maps[name].get_fdata().sum()
+    assert {totals[other] for other in ARTEFACTS if getattr(result, other) < 0.1} == {0}
 
 
 def with_voxels(image, value, count):
