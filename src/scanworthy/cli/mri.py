@@ -1,6 +1,8 @@
 """`scanworthy mri ...`"""
 
+import sys
 from collections import Counter
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -26,12 +28,23 @@ def check(
     model: Annotated[Path | None, Option(help="A folder from `mri train`, in place of the shipped model.")] = None,
 ) -> None:
     """Say whether each T1-weighted scan is good enough, what is wrong with it, and where."""
+    _import_nibabel_alone()
     from scanworthy.workflows.check_mri import check_scans
 
     rows = check_scans(inputs, out, maps=maps, report=report, model_folder=model)
     if len(rows) == 1 and rows[0]["verdict"] in ("review", "fail", "unsupported"):
         say(rows[0]["reason"])
     finish(rows, out / ("index.html" if report else "scans.tsv"))
+
+
+def _import_nibabel_alone() -> None:
+    """nibabel imports pydicom if it can, for a header extension that is never read here: a fifth of a check."""
+    if "pydicom" not in sys.modules:
+        sys.modules["pydicom"] = None  # type: ignore[assignment]
+        try:
+            import_module("nibabel")
+        finally:
+            del sys.modules["pydicom"]
 
 
 def finish(rows: list[dict[str, Any]], report: Path) -> None:
