@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from scanworthy.errors import InputError
-from scanworthy.files import replacing
+from scanworthy.errors import InputError, UsageError
+from scanworthy.files import refuse_foreign, replacing
 
 MAX_TABLE_BYTES = 64 * 2**20
 MISSING = "n/a"
@@ -105,6 +105,13 @@ def _read_workbook(path: Path) -> list[list[str]]:
     except CalamineError as error:
         raise InputError(path, f"The workbook cannot be read: {error}.") from error
     return [[f"{cell:.15g}" if isinstance(cell, float) else str(cell) for cell in line] for line in lines]
+
+
+def claim_table(path: Path, mark: bytes) -> None:
+    """Before the work starts: `path` must name a table, and be new or an earlier one that holds `mark`."""
+    if path.suffix.lower() not in (".csv", ".tsv"):
+        raise UsageError(f"{path}: the output's name must end in .csv or .tsv.")
+    refuse_foreign(path, mark)
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:

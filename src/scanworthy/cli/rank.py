@@ -126,7 +126,9 @@ def best(
     try:
         rows = pick_best(clip, ranker, out, top)
     except InputError as error:
-        raise _unreadable(error) if error.source == clip else UsageError(str(error)) from error
+        if error.source != clip:
+            raise
+        raise _unreadable(error) from error
     for row in rows:
         say(f"{out / row['file']}: score {row['score']:.2f}")
     if not rows:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from scanworthy.errors import InputError, reading
 from scanworthy.images.folders import Found, find_files, is_dicom
@@ -10,6 +11,7 @@ from scanworthy.images.frame import Crop, Frame, cropped
 from scanworthy.images.stills import read_pages
 from scanworthy.images.video import read_video
 
+T = TypeVar("T")
 MAX_FRAMES = 1_000_000
 _STILL_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp")
 _VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv")
@@ -57,6 +59,22 @@ def _read(path: Path, crop: Crop | None) -> Iterator[Frame]:
     with path.open("rb") as stream:
         for frame in read_video(stream, path) if suffix in _VIDEO_SUFFIXES else read_pages(path):
             yield replace(frame, picture=cropped(frame.picture, [crop], path))
+
+
+class EvenSample(Generic[T]):
+    """Up to `most` items, evenly spread over a stream whose length is not known beforehand."""
+
+    def __init__(self, most: int) -> None:
+        self.kept: list[T] = []
+        self._most, self._stride = most, 1
+
+    def wants(self, index: int) -> bool:
+        return index % self._stride == 0
+
+    def add(self, item: T) -> None:
+        self.kept.append(item)
+        if len(self.kept) > self._most:
+            self.kept, self._stride = self.kept[::2], 2 * self._stride
 
 
 def pick_frames(path: Path, indices: Iterable[int | None], crop: Crop | None) -> Iterator[Frame]:

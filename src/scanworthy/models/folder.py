@@ -2,6 +2,9 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -17,17 +20,25 @@ SHIPPED = Path(__file__).parent / "shipped"
 def read_model(folder: Path, kind: str, *others: str) -> tuple[dict[str, Any], dict[str, bytes]]:
     """The manifest, and each ONNX graph by file name, once it has matched its hash."""
     try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-        if manifest["format_version"] > FORMAT_VERSION:
-            raise InputError(folder, "This model is from a newer scanworthy; upgrade to use it.")
-        if manifest["kind"] != kind:
-            raise InputError(folder, f"This is a {manifest['kind']} model, and the job needs a {kind} model.")
-        graphs = {name: (folder / name).read_bytes() for name in (GRAPH, *others)}
-        for name, graph in graphs.items():
-            if hashlib.sha256(graph).hexdigest() != manifest["sha256"][name]:
-                raise InputError(folder, f"{name} does not match its hash; copy the model again.")
+        with using_manifest(folder):
+            manifest = json.loads((folder / MANIFEST).read_bytes())
+            if manifest["format_version"] > FORMAT_VERSION:
+                raise InputError(folder, "This model is from a newer scanworthy; upgrade to use it.")
+            if manifest["kind"] != kind:
+                raise InputError(folder, f"This is a {manifest['kind']} model, and the job needs a {kind} model.")
+            graphs = {name: (folder / name).read_bytes() for name in (GRAPH, *others)}
+            for name, graph in graphs.items():
+                if hashlib.sha256(graph).hexdigest() != manifest["sha256"][name]:
+                    raise InputError(folder, f"{name} does not match its hash; copy the model again.")
     except OSError as error:
         raise InputError(folder, f"This is not a model folder: {error.filename} cannot be read.") from error
+    return manifest, graphs
+
+
+@contextmanager
+def using_manifest(folder: str | PathLike[str]) -> Iterator[None]:
+    """Report a manifest that cannot be parsed, or that lacks what is looked up in it."""
+    try:
+        yield
     except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
         raise InputError(folder, f"{MANIFEST} is damaged ({error}); copy the model again.") from error
-    return manifest, graphs

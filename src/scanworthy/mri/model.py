@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
-from scanworthy.errors import InputError
-from scanworthy.models.folder import GRAPH, MANIFEST, SHIPPED, read_model
+from scanworthy.models.folder import GRAPH, SHIPPED, read_model, using_manifest
 from scanworthy.models.runtime import Runtime, onnx_runtime
 from scanworthy.mri.spectra import spectral_profiles
 
@@ -54,10 +53,8 @@ class Model:
         """A folder written by `mri train`; by default, the shipped one."""
         folder = SHIPPED / KIND if folder is None else Path(folder)
         manifest, graphs = read_model(folder, KIND)
-        try:
+        with using_manifest(folder):
             settings = manifest["preprocessing"]["spacing_mm"], Calibration(**manifest["calibration"])
-        except (KeyError, TypeError) as error:
-            raise InputError(folder, f"{MANIFEST} is damaged ({error}); copy the model again.") from error
         return cls(onnx_runtime(graphs[GRAPH]), *settings)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from scanworthy.errors import InputError, UsageError, describe_failure
-from scanworthy.images.clips import find_pictures, pick_frames, read_frames
+from scanworthy.images.clips import EvenSample, find_pictures, pick_frames, read_frames
 from scanworthy.images.frame import Crop, Frame
 from scanworthy.progress import track
 from scanworthy.rank.labels import frame_number
@@ -141,17 +141,15 @@ def _updated(item: Item, candidate: Candidate) -> Item:
 
 def _draw(path: Path, frame: int | None, crop: Crop | None, folder: Path) -> tuple[str, Image.Image]:
     """Write a still as PNG, or a clip as a looping WebP. Returns the name, and a picture from the middle."""
-    kept: list[Frame] = []
-    stride = 1
+    sample: EvenSample[Frame] = EvenSample(_LOOP_FRAMES)
     source = read_frames(path, crop) if frame is None else pick_frames(path, [frame], crop)
     for count, current in enumerate(source):
-        if count % stride == 0:
-            kept.append(current)
-            for shown in kept[-2:] if count else ():
+        if sample.wants(count):
+            # Only a second frame shows that this is a clip, and so that the first must shrink too.
+            for shown in (sample.kept[0], current) if count else ():
                 shown.picture.thumbnail((_LOOP_SIDE, _LOOP_SIDE))
-        if len(kept) > _LOOP_FRAMES:
-            kept, stride = kept[::2], 2 * stride
-    if not kept:
+            sample.add(current)
+    if not (kept := sample.kept):
         raise InputError(path, f"There is no frame {frame}; frames count from 0.")
     first, *rest = pictures = [frame.picture for frame in kept]
     name = new_token() + (".webp" if rest else ".png")

@@ -26,6 +26,7 @@ class Ledger:
 
     def __init__(self, study: Study) -> None:
         self.study = study
+        self._components: dict[str, tuple[list[str], np.ndarray]] = {}
         self.reload()
 
     def reload(self) -> None:
@@ -88,7 +89,14 @@ class Ledger:
             if len(order := tuple(places[id] for id in entry.items if id in places)) > 1
         ]
         guided = self.settings["encoder"] and len(ids) > 2 * _FEATURE_COMPONENTS
-        return SetView(ids, judgements, _leading_components(self.study.features(ids)) if guided else None)
+        return SetView(ids, judgements, self._features(set_name, ids) if guided else None)
+
+    def _features(self, set_name: str, ids: list[int]) -> np.ndarray:
+        """Kept between refits, which they would outweigh. A new crop renames the pictures."""
+        pictures = [self.items[id].picture for id in ids]
+        if set_name not in self._components or self._components[set_name][0] != pictures:
+            self._components[set_name] = pictures, _leading_components(self.study.features(ids))
+        return self._components[set_name][1]
 
     def sort(self, rater: str, set_name: str) -> Replay:
         """The rater's merge sort of a set, as far as they have got. Each rater starts from an order of their own."""

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from scanworthy.rank.judgements import Judgement
+from scanworthy.rank.scaling import Z_90
 
 RANDOM, REPEAT = "random", "repeat"
 _RANDOM_EVERY = 20
-_Z_90 = 1.645
 
 
 def probe(
@@ -58,7 +58,7 @@ def agreements(answers: Sequence[Judgement]) -> dict[tuple[str, str], Agreement]
 
 def _wilson(matches: list[float]) -> Agreement:
     count, share = len(matches), sum(matches) / len(matches)
-    weight = _Z_90**2 / count
+    weight = Z_90**2 / count
     centre = (share + weight / 2) / (1 + weight)
     margin = math.sqrt(weight * share * (1 - share) + weight**2 / 4) / (1 + weight)
     return Agreement(count, share, max(0.0, centre - margin), min(1.0, centre + margin))

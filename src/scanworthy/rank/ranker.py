@@ -11,11 +11,11 @@ from typing import TypeAlias
 import numpy as np
 from PIL import Image
 
-from scanworthy.errors import InputError, UsageError
+from scanworthy.errors import UsageError
 from scanworthy.images.clips import read_frames
 from scanworthy.images.frame import Crop, Frame, check_size, cropped
 from scanworthy.images.stills import as_viewed, from_array
-from scanworthy.models.folder import GRAPH, MANIFEST, read_model
+from scanworthy.models.folder import GRAPH, read_model, using_manifest
 from scanworthy.models.runtime import Runtime, onnx_runtime
 from scanworthy.rank.pixels import encoder_input, is_blank
 
@@ -73,12 +73,10 @@ class Ranker:
     ) -> "Ranker":
         """A folder written by `rank train`. `crop` takes the place of the one that it was trained with."""
         manifest, graphs = read_model(Path(folder), KIND, ENCODER_GRAPH)
-        try:
+        with using_manifest(folder):
             size, crop = manifest["preprocessing"]["input_size"], crop or manifest["preprocessing"]["crop"]
             kept, units = 1 - manifest["dropout"]["rate"], manifest["dropout"]["units"]
             calibration = [manifest["calibration"][key] for key in ("log_odds_per_score", "familiar_distance")]
-        except (KeyError, TypeError) as error:
-            raise InputError(folder, f"{MANIFEST} is damaged ({error}); copy the model again.") from error
         masks = np.ones((1 + passes, 1, units), np.float32)
         masks[1:] = (np.random.default_rng(seed).uniform(size=masks[1:].shape) < kept) / kept
         # One image at a time on one thread: a score cannot then depend on a batch or on the machine's load.

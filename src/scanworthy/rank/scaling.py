@@ -20,7 +20,7 @@ _USUAL_TASTE = 0.6
 _SLOPE_PRIOR = 3.0  # Each is a weight in observations.
 _TASTE_PRIOR = 4.0
 _NOISE_PER_SLOPE = 1.702 / np.sqrt(2)  # Matches a logistic choice to two Gaussian noises.
-_Z_90 = 1.645
+Z_90 = 1.645
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class Belief:
     @property
     def interval(self) -> tuple[np.ndarray, np.ndarray]:
         """90%."""
-        return self.mean - _Z_90 * np.sqrt(self.variance), self.mean + _Z_90 * np.sqrt(self.variance)
+        return self.mean - Z_90 * np.sqrt(self.variance), self.mean + Z_90 * np.sqrt(self.variance)
 
     @property
     def reliability(self) -> float:

@@ -11,7 +11,7 @@ from scanworthy.files import PAGE_MARK, refuse_foreign, replacing
 from scanworthy.images.clips import find_pictures, pick_frames, read_frames
 from scanworthy.progress import count, say, track
 from scanworthy.rank import Ranker, Score, best
-from scanworthy.tables import write_table
+from scanworthy.tables import claim_table, write_table
 
 COLUMNS = ("path", "frame", "score", "spread", "rank", "unfamiliar", "error", "time_s")
 _BEST_COLUMNS = ("frame", "time_s", "score", "spread", "unfamiliar", "frozen", "best", "file")
@@ -20,9 +20,7 @@ _BEST_FILE = re.compile(r"best-\d+_frame-\d+\.png")
 
 def score_files(inputs: Sequence[Path], ranker: Ranker, out: Path, report: bool = False) -> list[dict[str, Any]]:
     """Write a row for each still and frame, and one for each file that cannot be read. Returns the rows."""
-    if out.suffix.lower() not in (".csv", ".tsv"):
-        raise UsageError(f"{out}: the output's name must end in .csv or .tsv.")
-    refuse_foreign(out, b"unfamiliar")
+    claim_table(out, b"unfamiliar")
     if report:
         refuse_foreign(out.with_suffix(".html"), PAGE_MARK)
     files = find_pictures(inputs)

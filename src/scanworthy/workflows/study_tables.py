@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 
 from scanworthy.errors import InputError, UsageError
-from scanworthy.files import refuse_foreign
 from scanworthy.progress import say
 from scanworthy.rank import results
 from scanworthy.rank.judgements import from_pair_rows
 from scanworthy.rank.labels import Example, by_set, percentiles_within, pick_sets, read_rows
 from scanworthy.rank.ledger import Ledger
 from scanworthy.rank.study import Item, Study
-from scanworthy.tables import Row, write_table
+from scanworthy.tables import Row, claim_table, write_table
 
 _JUDGEMENT_COLUMNS = ("better", "worse", "tie", "rater", "set", "ordering", "hidden", "seconds")
 
@@ -28,12 +27,6 @@ def _summaries(ledger: Ledger, only_set: str | None) -> list[results.SetResults]
 def _warn(set_name: str, warnings: list[str]) -> None:
     for warning in warnings:
         say(f"Warning{f', set {set_name}' if set_name else ''}: {warning}")
-
-
-def _claim(out: Path, mark: bytes) -> None:
-    if out.suffix.lower() not in (".csv", ".tsv"):
-        raise UsageError(f"{out}: the output's name must end in .csv or .tsv.")
-    refuse_foreign(out, mark)
 
 
 def _name(item: Item) -> str:
@@ -58,9 +51,9 @@ def status_lines(folder: Path) -> Iterator[str]:
 
 
 def export_study(folder: Path, out: Path, judgements: Path | None, only_set: str | None) -> None:
-    _claim(out, b"component")
+    claim_table(out, b"component")
     if judgements:
-        _claim(judgements, b"ordering")
+        claim_table(judgements, b"ordering")
         if judgements.resolve() == out.resolve():
             raise UsageError("--out and --judgements name the same file.")
     with closing(Study(folder)) as study:
@@ -97,7 +90,7 @@ def scale_table(table: Path, out: Path, only_set: str | None, seed: int) -> None
             raise row.error(f"`{column}` is empty; fill it in or delete the row.")
         return row.cells[column]
 
-    _claim(out, b"component")
+    claim_table(out, b"component")
     rows = []
     for name, same_set in by_set(read_rows(table, ("better", "worse")), only_set).items():
         items, judgements = from_pair_rows(same_set, named)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import coo_array, csgraph
 
 from scanworthy.errors import InputError
-from scanworthy.images.clips import read_frames
+from scanworthy.images.clips import EvenSample, read_frames
 from scanworthy.images.frame import Crop
 from scanworthy.progress import track
 from scanworthy.rank.labels import Example
@@ -57,23 +57,22 @@ def encode(examples: Sequence[Example], encoder: Encoder, crop: Crop | None) -> 
 
 
 def _pictures(same_file: list[Example], size: int, crop: Crop | None) -> Iterator[tuple[Example, np.ndarray]]:
-    """A label on a whole clip goes to 4 to 8 frames, evenly spread, without knowing its length beforehand."""
+    """A label on a whole clip goes to 4 to 8 frames, evenly spread."""
     by_frame = {example.frame: example for example in same_file}
-    whole, spread, stride = by_frame.pop(None, None), [], 1
+    whole = by_frame.pop(None, None)
+    sample: EvenSample[tuple[Example, np.ndarray]] = EvenSample(_FRAMES_PER_CLIP)
     try:
         for frame in read_frames(same_file[0].path, crop):
             index = frame.index or 0
             if index in by_frame:
                 yield by_frame.pop(index), encoder_input(frame.picture, size)
-            if whole and index % stride == 0:
-                spread.append((whole, encoder_input(frame.picture, size)))
-                if len(spread) > _FRAMES_PER_CLIP:
-                    spread, stride = spread[::2], 2 * stride
+            if whole and sample.wants(index):
+                sample.add((whole, encoder_input(frame.picture, size)))
     except InputError as error:
         raise _located(error, same_file[0]) from error
     for missing in by_frame.values():
         raise _located(InputError(missing.path, f"There is no frame {missing.frame}; frames count from 0."), missing)
-    yield from spread
+    yield from sample.kept
 
 
 def _located(error: InputError, example: Example) -> InputError:
