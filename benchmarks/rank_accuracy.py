@@ -12,9 +12,9 @@ from sklearn.model_selection import GroupKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from scanworthy.images.pixels import encoder_input
 from scanworthy.rank import Ranker
 from scanworthy.rank.labels import read_labels
-from scanworthy.rank.pixels import encoder_input
 from scanworthy.tables import read_table, write_table
 from scanworthy.training.rank.encoders import DEFAULT_ENCODER, load_encoder
 from scanworthy.training.rank.train import train

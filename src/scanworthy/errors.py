@@ -25,6 +25,27 @@ class UnsupportedError(InputError):
     """A file is readable, but is not a scan that can be judged."""
 
 
+def missing_extra(what: str, extra: str) -> UsageError:
+    return UsageError(f"{what} needs the `{extra}` extra. {install_line(extra)}")
+
+
+def install_line(extra: str) -> str:
+    """The command that adds an extra from wherever this copy was installed: a folder, a wheel or a repository."""
+    import json
+    from importlib import metadata
+
+    try:
+        origin = json.loads(metadata.distribution("scanworthy").read_text("direct_url.json") or "{}")
+    except metadata.PackageNotFoundError:
+        origin = {"url": "."}
+    url, version_control = origin.get("url"), origin.get("vcs_info")
+    if version_control:
+        url = f"{version_control['vcs']}+{url}@{version_control['commit_id']}"
+    editable = "--editable " if origin.get("dir_info", {}).get("editable") else ""
+    target = f".[{extra}]" if url == "." else f"scanworthy[{extra}]" + (f" @ {url}" if url else "")
+    return f'Run: pip install {editable}"{target}"'
+
+
 @contextmanager
 def reading(source: str | PathLike[str]) -> Iterator[None]:
     """A damaged file can make a decoder raise anything; the user is told it as an InputError."""

@@ -1,6 +1,6 @@
 """Writing files so that an interruption never leaves half of one."""
 
-import os
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +14,8 @@ PAGE_MARK = b'content="scanworthy'
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path beside `path`, with the same ending, and move it into place on success."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{os.getpid()}.{path.name}")
+    # Random, since machines that share a disk repeat each other's process numbers.
+    scratch = path.with_name(f".{secrets.token_hex(4)}.{path.name}")
     try:
         yield scratch
         scratch.replace(path)

@@ -16,11 +16,15 @@ def say(message: str) -> None:
 
 def track(items: Sequence[T], label: str) -> Iterator[T]:
     """Yield `items` under a bar on a terminal, or with an occasional line in a log."""
-    if not sys.stderr.isatty() or len(items) < 2:
-        return count(items, label, f" of {len(items)}", _SECONDS_BETWEEN_LOG_LINES)
+    return tracked(items, len(items), label)
+
+
+def tracked(items: Iterable[T], total: int, label: str) -> Iterator[T]:
+    if not sys.stderr.isatty() or total < 2:
+        return count(items, label, f" of {total}", _SECONDS_BETWEEN_LOG_LINES)
     from rich import console, progress
 
-    return iter(progress.track(items, label, console=console.Console(stderr=True), transient=True))
+    return iter(progress.track(items, label, total, console=console.Console(stderr=True), transient=True))
 
 
 def count(items: Iterable[T], label: str, ending: str = "", every_s: float = _SECONDS_BETWEEN_COUNTS) -> Iterator[T]:

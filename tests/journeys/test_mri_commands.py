@@ -24,7 +24,7 @@ def test_the_demo_needs_no_torch_and_no_network(tmp_path):
 def test_training_without_its_extra_gives_the_install_line(tmp_path):
     done = base_install("mri", "train", "scans.csv", "--out", tmp_path)
     assert done.returncode == 2
-    assert 'pip install ".[train]"' in done.stderr
+    assert re.search(r'pip install .*"scanworthy\[train\] @ file://', done.stderr)
 
 
 def test_a_messy_folder(tmp_path, run, head):

@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -14,9 +15,9 @@ from safetensors.torch import load_file
 from scipy.stats import spearmanr
 
 import scanworthy
-from scanworthy.networks.orbnet import Scorer
+from scanworthy.images.pixels import graph_inputs
+from scanworthy.networks.scorer import KernelHead, Scorer, Standardiser
 from scanworthy.rank.labels import read_labels
-from scanworthy.rank.pixels import encoder_input
 from scanworthy.training.rank import encoders
 from scanworthy.training.rank.features import encode
 from scanworthy.training.rank.train import train
@@ -60,7 +61,7 @@ def test_scoring_needs_no_torch_and_survives_a_bad_file(tmp_path, model):
     assert (first["score"], first["rank"]) == (stills[0]["score"], stills[0]["rank"])
     assert (menu["unfamiliar"], menu["rank"], broken["score"]) == ("true", "", "")
     assert "truncated" in broken["error"]
-    assert ".[video]" in video["error"]
+    assert "scanworthy[video]" in video["error"]
     page = (tmp_path / "s.html").read_text()
     assert page.count("<img") == 15
     assert not re.search("<b>é|Secret|https?://", page)
@@ -73,10 +74,13 @@ def test_onnx_scores_are_torchs_alone_or_in_any_batch(model, encoder):
     assert ranker.score([UNSEEN[0] / 255, np.dstack([UNSEEN[0]] * 3), Image.fromarray(UNSEEN[0])]) == scores[:1] * 3
 
     weights = load_file(model / "weights.safetensors")
-    head = Scorer(weights["mean"], weights["scale"], weights["usual"], weights["basis"])
-    head.load_state_dict(weights)
+    head = Scorer(
+        Standardiser(*(weights[f"standardiser.{name}"] for name in ("mean", "scale", "components", "variances"))),
+        KernelHead(*(weights[f"head.{name}"] for name in ("linear", "basis", "centres", "bumps"))),
+    )
     network, size = encoders.build_encoder(str(encoder))
-    batch = torch.tensor(np.concatenate([encoder_input(Image.fromarray(pixels), size) for pixels in UNSEEN]))
+    inputs = [graph_inputs(Image.fromarray(pixels), {"input_size": size})["pixels"] for pixels in UNSEEN]
+    batch = torch.tensor(np.concatenate(inputs))
     with torch.no_grad():
         expected = head(*network(batch), torch.tensor(ranker.masks))[0]
     np.testing.assert_allclose([[s.score, *s.passes] for s in scores], expected.T, atol=1e-4)
@@ -136,7 +140,7 @@ def test_features_are_cached_by_content_and_copies_stay_together(tmp_path, table
     (tmp_path / "t.csv").write_text("\n".join(["image,grade,patient", *rows]))
     loaded = encoders.load_encoder(str(encoder))
     object.__setattr__(loaded, "runtime", None)
-    assert encode(read_labels(tmp_path / "t.csv"), loaded, None).groups.tolist() == [0, 1, 0, 0]
+    assert encode([(read_labels(tmp_path / "t.csv"), None)], loaded)[0].groups.tolist() == [0, 1, 0, 0]
 
 
 def test_the_papers_recipe_learns_from_pairs_and_remembers_its_crop(tmp_path, run, table, encoder):
@@ -170,3 +174,58 @@ def test_the_walk_through_runs(tmp_path, encoder):
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"HF_HUB_OFFLINE": "1"})
     assert done.returncode == 0, done.stderr
     assert list((tmp_path / "best").glob("best-1_*.png"))
+
+
+def test_evaluate_writes_the_papers_tables_and_refuses_a_test_set_that_leaks(tmp_path, run, table, encoder):
+    rng, lines = np.random.default_rng(0), {"seen": [], "test": []}
+    for row in read_rows(table):
+        for rater in ("a", "<b>"):
+            cells = row["image"], int(row["grade"]) + rng.integers(2), row["patient"], rater
+            lines["seen" if row["patient"] < "035" else "test"].append(",".join(map(str, cells)))
+    for name, rows in lines.items():
+        table.with_name(f"{name}.csv").write_text("\n".join(["image,grade,patient,rater", *rows]))
+    methods = [word for name in ("ridge", "rankiqa", "orbnet-paper") for word in ("--method", name)]
+    command = ["rank", "evaluate", table.with_name("seen.csv"), "--encoder", encoder, "--out", tmp_path, *methods]
+    status, printed = run(*command, "--folds", 3, "--seeds", 2, "--test", table.with_name("test.csv"))
+    assert status == 0, printed.err
+
+    scores = read_rows(tmp_path / "predictions.csv")
+    for row in read_rows(tmp_path / "cross_validation.csv"):
+        columns = ([float(one[name]) for one in scores] for name in ("label_percentile", row["method"]))
+        assert float(row["spearman"]) == pytest.approx(spearmanr(*columns).statistic, abs=0.005)
+        assert 0.6 < float(row["spearman_low"]) < float(row["spearman"]) < float(row["spearman_high"])
+    assert all(first["fold"] == second["fold"] for first, second in zip(scores[::2], scores[1::2], strict=True))
+    assert {"spearman", "pair_accuracy", "pearson", "kendall", "ndcg_3", "ndcg_5"} < set(
+        read_rows(tmp_path / "test.csv")[0]
+    )
+    assert [row["seeds"] for row in read_rows(tmp_path / "seeds.csv")] == ["2", "2"]
+    assert 0.7 < float(read_rows(tmp_path / "raters.csv")[0]["value"]) < 0.97
+    assert (tmp_path / "index.html").read_text().count("<img") == 3 + 12
+
+    for more, message in ((["--test", table], "keep them apart"), (["--folds", 36], "35 separate patients")):
+        status, printed = run(*command, *more)
+        assert status == 2
+        assert message in printed.err
+
+
+def test_shards_and_a_rerun_give_the_table_of_one_run(tmp_path, run, table, model):
+    command = ["rank", "score", table.parent, "--model", model, "--out"]
+    run(*command, tmp_path / "whole.csv")
+    for shard in ("1/2", "2/2"):
+        assert run(*command, tmp_path / "parts.csv", "--shard", shard)[0] == 0
+    assert not (tmp_path / "parts.csv").exists()
+    assert "90 of 90 were done before" in run(*command, tmp_path / "parts.csv")[1].err
+    assert (tmp_path / "parts.csv").read_bytes() == (tmp_path / "whole.csv").read_bytes()
+    assert "done before" not in run(*command, tmp_path / "parts.csv", "--seed", 1)[1].err
+
+
+def test_a_model_of_format_1_gives_the_chances_that_it_gave(tmp_path, model):
+    shutil.copytree(model, tmp_path / "old")
+    manifest = json.loads((model / "manifest.json").read_text())
+    calibration = {"log_odds_per_score": 3.0, "familiar_distance": manifest["calibration"]["familiar_distance"]}
+    del manifest["properties"]
+    (tmp_path / "old" / "manifest.json").write_text(
+        json.dumps(manifest | {"format_version": 1, "calibration": calibration})
+    )
+    result = scanworthy.rank.Ranker.load(tmp_path / "old").compare(UNSEEN[8], UNSEEN[4])
+    assert result.p_a_better == pytest.approx(1 / (1 + np.exp(-3 * (result.a.score - result.b.score))))

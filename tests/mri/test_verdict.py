@@ -19,7 +19,14 @@ from scanworthy.mri.verdict import judge
 )
 def test_the_rule(severities, dice, cut_cm2, verdict, words):
     summary = Summary(dict.fromkeys(ARTEFACTS, 0.0) | severities, 0.5, 0.1, dice, 700, 650, 750)
-    got, reason = judge(summary, "top", cut_cm2)
+    got, reason = judge(summary, "top", cut_cm2, 0.4)
     assert got == verdict
     assert words in reason
     assert bool(reason) == (verdict != "pass")
+
+
+def test_a_low_quality_alone_asks_for_review():
+    summary = Summary(dict.fromkeys(ARTEFACTS, 0.0), 0.2, 0.1, 0.9, 700, 650, 750)
+    verdict, reason = judge(summary, "top", 0, 0.6)
+    assert verdict == "review"
+    assert "quality 0.20" in reason

@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage, stats
 
 from scanworthy import simulate
-from scanworthy.simulate import Bias, Blur, DroppedLines, FoldOver, Ghosting, Motion, Noise, Spike
+from scanworthy.simulate import Bias, Blur, DroppedLines, FoldOver, Ghosting, Motion, Noise, Spike, Tremor
 
 SPACING = (1.0, 1.5, 2.0)
 STILL = (0.0,) * 6
@@ -33,6 +33,18 @@ def test_a_translation_is_a_phase_ramp_on_the_lines_after_it(volume, axis):
     ramp = np.exp(-2j * np.pi * sum(frequencies(volume, a) * mm for a, mm in enumerate((2, -3, 4))))
     kspace = np.fft.fftn(volume) * np.where(frequencies(volume, axis) > 0.1, ramp, 1)
     np.testing.assert_allclose(moved, np.abs(np.fft.ifftn(kspace)), atol=1e-4)
+
+
+@pytest.mark.parametrize("axis", range(3))
+def test_tremor_shifts_each_line_by_its_own_amount_and_none_at_the_centre(volume, axis):
+    tremor = Tremor(axis, (0.5, 1, 2), 0.03, seed=1)
+    along = frequencies(volume, axis)
+    shifts = tremor.shifts_mm(along.ravel())
+    cycles = sum(frequencies(volume, a) * shifts[:, a].reshape(along.shape) for a in range(3))
+    expected = np.abs(np.fft.ifftn(np.fft.fftn(volume) * np.exp(-2j * np.pi * cycles)))
+    np.testing.assert_allclose(applied(volume, tremor), expected, atol=1e-4)
+    assert not shifts[0].any()
+    np.testing.assert_allclose(tremor.shifts_mm(np.arange(-66, 67) * 0.03).std(axis=0), (0.5, 1, 2), rtol=0.25)
 
 
 def test_a_pose_held_throughout_is_a_right_handed_turn():

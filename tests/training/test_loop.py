@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -14,29 +16,61 @@ def regression(network, rng, eps):
     return {"loss": (network(x) - x.flip(1)).square().mean()}
 
 
-def trained(checkpoint, stage, on_curve=lambda curve: None):
+def trained(checkpoints, stage, stop_after=None):
+    steps = []
+
+    def counted(*arguments):
+        if len(steps) == stop_after:
+            raise KeyboardInterrupt
+        steps.append(1)
+        return regression(*arguments)
+
     torch.manual_seed(0)
     network = torch.nn.Linear(4, 4)
-    return network, fit(network, stage, make_fabric("cpu"), checkpoint, on_curve)
-
-
-def interrupt(curve):
-    raise KeyboardInterrupt
+    return network, fit(network, replace(stage, training=counted), make_fabric("cpu"), checkpoints), len(steps)
 
 
 def test_an_interrupted_run_ends_where_an_unbroken_one_does(tmp_path):
     stage = Stage("toy", Optimisation(250, 0.05), regression, regression, 0, "toy")
-    whole, curve = trained(tmp_path / "whole.pt", stage)
+    whole, curve, _ = trained(tmp_path / "whole", stage)
     assert curve[-1]["validation_loss"] < 0.01
     with pytest.raises(KeyboardInterrupt):
-        trained(tmp_path / "broken.pt", stage, interrupt)
-    lengths = []
-    resumed, resumed_curve = trained(tmp_path / "broken.pt", stage, lambda curve: lengths.append(len(curve)))
-    assert lengths == [2, 3]
+        trained(tmp_path / "broken", stage, stop_after=130)
+    resumed, resumed_curve, steps = trained(tmp_path / "broken", stage)
+    assert steps == 150
     assert resumed_curve == curve
     assert torch.equal(resumed.weight, whole.weight)
     with pytest.raises(InputError, match="other scans or settings"):
-        trained(tmp_path / "broken.pt", replace(stage, identity="other"))
+        trained(tmp_path / "broken", replace(stage, identity="other"))
+
+
+TWO_PROCESSES = """
+import sys, pathlib, torch
+from scanworthy.training.loop import Stage, fit, make_fabric
+from scanworthy.training.schedule import Optimisation
+
+fabric, folder, drawn = make_fabric("cpu", 2), pathlib.Path(sys.argv[1]), []
+
+def objective(network, rng, eps):
+    x = torch.tensor(rng.normal(size=(16, 4)), dtype=torch.float32)
+    drawn.append(x)
+    return {"loss": (network(x) - x.flip(1)).square().mean()}
+
+torch.manual_seed(fabric.global_rank)
+network = torch.nn.Linear(4, 4)
+fit(network, Stage("toy", Optimisation(200, 0.05), objective, objective, 0, "toy"), fabric, folder)
+torch.save([network.weight, drawn[0]], folder / f"rank{fabric.global_rank}")
+"""
+
+
+def test_two_processes_draw_their_own_batches_and_end_with_one_network(tmp_path):
+    (tmp_path / "two.py").write_text(TWO_PROCESSES)
+    done = subprocess.run([sys.executable, tmp_path / "two.py", tmp_path], capture_output=True, text=True, timeout=200)
+    assert done.returncode == 0, done.stderr
+    (first, first_batch), (second, second_batch) = (torch.load(tmp_path / f"rank{rank}") for rank in (0, 1))
+    assert torch.equal(first, second)
+    assert not torch.equal(first_batch, second_batch)
+    torch.testing.assert_close(first, torch.eye(4).flip(0), atol=0.05, rtol=0)
 
 
 class Scale(torch.nn.Module):

@@ -9,13 +9,17 @@ from builders import read_rows
 
 from scanworthy.artefacts import ARTEFACTS
 from scanworthy.errors import InputError
+from scanworthy.images.volume import Volume
 from scanworthy.mri import Model
 from scanworthy.mri.model import predict
+from scanworthy.mri.prepare import WorkingGrid
 from scanworthy.tables import read_table
 from scanworthy.training.mri.decoupling import Decoupling
 from scanworthy.training.mri.recipes import RECIPES
 from scanworthy.training.mri.samples import Sampler
-from scanworthy.training.mri.scans import load_scans, split_rows
+from scanworthy.training.mri.scans import load_scans
+from scanworthy.training.mri.torch_runtime import load_on_device
+from scanworthy.training.splits import split_rows
 
 
 @pytest.fixture
@@ -39,8 +43,12 @@ def test_a_short_run_writes_a_model_that_checks_scans(table, tmp_path, run, monk
     assert [row["stage"] for row in read_rows(out / "learning-curves.csv")] == stages
     assert json.loads((out / "manifest.json").read_text())["training"]["scans"] == 2
 
-    volume = np.random.default_rng(0).uniform(size=(45, 33, 50)).astype(np.float32)
-    prediction = predict(Model.load(out).runtime, volume, volume)
+    volume = Volume(np.random.default_rng(0).uniform(size=(45, 33, 50)).astype(np.float32), np.diag([2, 2, 2, 1]))
+    prediction, in_torch = (
+        predict(model.runtime, volume, WorkingGrid.covering(volume, 2.0))
+        for model in (Model.load(out), load_on_device(out, "cpu"))
+    )
+    np.testing.assert_allclose(in_torch.severities, prediction.severities, atol=1e-3)
     assert prediction.variances.shape == (8, 45, 33, 50)
     assert ((prediction.severities >= 0) & (prediction.severities <= 1)).all()
     assert run("mri", "check", tmp_path / "image0.nii", "--model", out, "--out", tmp_path / "checked")[0] == 0
@@ -101,7 +109,9 @@ def test_each_guide_sees_its_own_artefact_alone_and_an_absent_one_is_zero(table)
         compared["variances"] = torch.full((1, 3, *images.shape[2:]), 0.5, requires_grad=True)
         return torch.zeros(1, 2, *images.shape[2:]), compared["variances"]
 
-    sampler = Sampler(load_scans(table, [2], [], 2.0, 0).training, 2.0, torch.device("cpu"), varied=False)
+    sampler = Sampler(
+        load_scans(read_table(table, ("image",)), [], [2], 2.0).training, 2.0, torch.device("cpu"), varied=False
+    )
     recipe = replace(RECIPES["paper"], patch_size=16, heads=1)
     guides = {name: guide(name) for name in ("task", "noise", "blur")}
     Decoupling(sampler, recipe, ["noise", "blur"], (0, 0, 1), guides)(student, np.random.default_rng(1), 0.05)

@@ -9,15 +9,18 @@ from typing import Annotated
 import typer
 
 from scanworthy import __version__
-from scanworthy.cli import mri, rank, study
-from scanworthy.cli.common import Seed
+from scanworthy.cli import fetal, learning, mri, rank, study
+from scanworthy.cli.common import Seed, written_to
 from scanworthy.errors import InputError, UsageError
 from scanworthy.progress import say
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.add_typer(mri.app, name="mri")
 rank.app.add_typer(study.app)
+rank.app.add_typer(learning.app)
 app.add_typer(rank.app, name="rank")
+app.add_typer(fetal.app, name="fetal")
+app.add_typer(fetal.concepts_app, name="concepts")
 
 
 def _print_version(wanted: bool) -> None:
@@ -26,10 +29,11 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
+Version = Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")]
+
+
 @app.callback()
-def options(
-    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
-) -> None:
+def options(version: Version = False) -> None:
     """Is this scan good enough for its task, and if not, why? For research; not a medical device."""
 
 
@@ -44,16 +48,16 @@ def demo(
     rows = run_demo(out, seed)
     for row in rows:
         say(f"{Path(row['path']).name:40} {row['verdict']:7} {row['reason']}")
-    mri.finish(rows, out / "index.html")
+    mri.finish(rows, written_to((out / "index.html").absolute(), None))
 
 
-def main() -> None:
+def main(command: typer.Typer = app) -> None:
     # OpenBLAS's idle threads otherwise spin for longer than its products here take.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name may not fit the terminal's encoding.
     try:
-        app()
+        command()
     except (InputError, UsageError) as error:
         say(f"Error: {error}")
         sys.exit(2)

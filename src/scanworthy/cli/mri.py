@@ -4,17 +4,39 @@ import sys
 from collections import Counter
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
 
 from scanworthy.artefacts import ARTEFACTS
-from scanworthy.cli.common import Seed, require_train_extra
+from scanworthy.cli.common import (
+    Credit,
+    Jobs,
+    Scheduler,
+    Seed,
+    Shard,
+    TrainingDevice,
+    require_train_extra,
+    spread_of,
+    written_to,
+)
+from scanworthy.cores import allowed_cores
 from scanworthy.errors import UsageError
 from scanworthy.progress import say
 
-app = typer.Typer(help="Brain MRI: check scans, simulate artefacts, train a model.", no_args_is_help=True)
+if TYPE_CHECKING:
+    from scanworthy.cohort.runner import Spread
+
+app = typer.Typer(help="Brain MRI: check scans, simulate artefacts, train and evaluate a model.", no_args_is_help=True)
+Maps = Annotated[bool, Option("--maps", help="Also write the segmentation and uncertainty maps.")]
+Report = Annotated[bool, Option(help="Write the HTML pages.")]
+Model = Annotated[Path | None, Option(help="A folder from `mri train`, in place of the shipped model.")]
+Ranker = Annotated[Path | None, Option(help="Add the score of a model from `rank train --encoder mri`.")]
+MetadataTable = Annotated[Path | None, Option(help="A table with `path` or `participant_id`, to group scans by.")]
+Device = Annotated[Literal["cpu", "cuda"], Option(help="`cuda` needs the train extra.")]
+Foreground = Annotated[list[str] | None, Option(metavar="2,3", help="The label values to segment.")]
+_MOST_JOBS_ON_A_GPU = 8  # Each holds about 1 GB of its memory.
 
 
 @app.command()
@@ -23,18 +45,44 @@ def check(
         list[Path], Argument(help="NIfTI, MGZ, NRRD or DICOM files, or folders of them.", readable=False)
     ],
     out: Annotated[Path, Option(help="The folder for scans.tsv, index.html and each scan's page.")],
-    maps: Annotated[bool, Option("--maps", help="Also write the segmentation and uncertainty maps.")] = False,
-    report: Annotated[bool, Option(help="Write the HTML pages.")] = True,
-    model: Annotated[Path | None, Option(help="A folder from `mri train`, in place of the shipped model.")] = None,
+    maps: Maps = False,
+    report: Report = True,
+    model: Model = None,
+    ranker: Ranker = None,
+    metadata: MetadataTable = None,
+    jobs: Jobs = None,
+    device: Device = "cpu",
+    shard: Shard = None,
+    scheduler: Scheduler = None,
 ) -> None:
-    """Say whether each T1-weighted scan is good enough, what is wrong with it, and where."""
-    _import_nibabel_alone()
+    """Say whether each T1-weighted scan is good enough, what is wrong with it, and where. A rerun resumes."""
+    spread, options = run_options(maps, report, model, ranker, jobs, device, shard, scheduler)
     from scanworthy.workflows.check_mri import check_scans
 
-    rows = check_scans(inputs, out, maps=maps, report=report, model_folder=model)
+    rows = check_scans(inputs, out, spread, metadata, **options)
     if len(rows) == 1 and rows[0]["verdict"] in ("review", "fail", "unsupported"):
         say(rows[0]["reason"])
-    finish(rows, out / ("index.html" if report else "scans.tsv"))
+    finish(rows, written_to((out / ("index.html" if report else "scans.tsv")).absolute(), shard))
+
+
+def run_options(
+    maps: bool,
+    report: bool,
+    model: Path | None,
+    ranker: Path | None,
+    jobs: int | None,
+    device: str,
+    shard: str | None,
+    scheduler: str | None,
+) -> tuple["Spread", dict[str, Any]]:
+    if device == "cuda" and not scheduler:
+        require_train_extra("--device cuda")
+        if not import_module("torch").cuda.is_available():
+            raise UsageError("torch finds no CUDA device; use --device cpu.")
+        jobs = jobs or min(_MOST_JOBS_ON_A_GPU, allowed_cores())
+    _import_nibabel_alone()
+    folders = {name: folder.absolute() for name, folder in (("model", model), ("ranker", ranker)) if folder}
+    return spread_of(jobs, shard, scheduler), {"maps": maps, "report": report, "device": device, **folders}
 
 
 def _import_nibabel_alone() -> None:
@@ -47,9 +95,9 @@ def _import_nibabel_alone() -> None:
             del sys.modules["pydicom"]
 
 
-def finish(rows: list[dict[str, Any]], report: Path) -> None:
+def finish(rows: list[dict[str, Any]], ending: str) -> None:
     counts = Counter(row["verdict"] for row in rows)
-    say(f"{', '.join(f'{count} {verdict}' for verdict, count in counts.items())}. Report: {report.absolute()}")
+    say(f"{', '.join(f'{count} {verdict}' for verdict, count in counts.items()) or 'No scans'}. {ending}")
     raise typer.Exit(1 if counts["error"] else 0)
 
 
@@ -89,36 +137,73 @@ def simulate(
 def train(
     scans: Annotated[Path, Argument(help="A table with `image` and `label`, and optionally `split` and `patient`.")],
     out: Annotated[Path, Option(help="The model folder to write. Checkpoints go beside it.")],
-    foreground: Annotated[
-        list[str] | None, Option(metavar="2,3", help="The label values to segment.  [default: 2]")
-    ] = None,
+    foreground: Foreground = None,
     recipe: Annotated[Literal["default", "paper"], Option(help="`paper` is the published one.")] = "default",
     steps: Annotated[int | None, Option(min=1, help="Steps for each network, in place of the recipe's.")] = None,
-    device: Annotated[Literal["auto", "cpu", "cuda"], Option(help="`auto` takes a GPU if there is one.")] = "auto",
+    device: TrainingDevice = "auto",
+    devices: Annotated[int, Option(min=1, help="How many GPUs, or CPU processes, share each step.")] = 1,
     seed: Seed = 0,
     hold_out: Annotated[list[str] | None, Option(help="A split to leave untouched, as `test` always is.")] = None,
     only: Annotated[
         Literal["student", "grader"] | None,
         Option(help="Train one half, so that two processes can share the work."),
     ] = None,
-    credit: Annotated[str, Option(help="The data's credit, to keep in the model's manifest.")] = "",
+    label_maps: Annotated[
+        Path | None, Option(exists=True, help="A folder of 1 mm whole-head label maps, to synthesise fine scans from.")
+    ] = None,
+    ratings: Annotated[
+        Path | None, Option(help="A table with `image` and `mean_rating`, to fit `quality` to.  [default: SCANS]")
+    ] = None,
+    start_from: Annotated[
+        Path | None, Option(help="A model whose segmenter is kept, and whose grader is trained further.")
+    ] = None,
+    credit: Credit = "",
 ) -> None:
     """Train a model on labelled scans. Run it again to resume after an interruption."""
     require_train_extra()
-    values = " ".join(foreground or ["2"]).replace(",", " ").split()
-    if not values or not all(value.isdecimal() and int(value) > 0 for value in values):
-        raise UsageError(f"--foreground takes label values above 0, as in 3,42, not {' '.join(values)!r}.")
     from scanworthy.training.mri.train import train as run
 
     run(
         scans,
         out,
-        foreground=sorted(set(map(int, values))),
+        foreground=_label_values(foreground or ["2"]),
         recipe_name=recipe,
         steps=steps,
         device=device,
         seed=seed,
         hold_out=hold_out or (),
         only=only,
+        label_maps=label_maps,
+        ratings=ratings,
+        devices=devices,
+        start_from=start_from,
         credit=credit,
     )
+
+
+@app.command()
+def evaluate(
+    scans: Annotated[Path, Argument(help="A table with `image`, and `label`, `mean_rating` or both.")],
+    out: Annotated[Path, Option(help="The folder for index.html and the tables.")],
+    model: Model = None,
+    foreground: Foreground = None,
+    split: Annotated[list[str] | None, Option(help="Only this split.  [default: all but `train`]")] = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Measure a model on your scans, as they are and with simulated artefacts. A rerun resumes."""
+    from scanworthy.mri.model import SHIPPED_MODEL
+    from scanworthy.workflows.evaluate_mri import evaluate as run
+
+    values, workers = _label_values(foreground) if foreground else (), spread_of(jobs, None, scheduler).workers
+    failures = run(scans, out, model or SHIPPED_MODEL, values, split or (), seed, workers)
+    say(written_to((out / "index.html").absolute(), None))
+    raise typer.Exit(1 if failures else 0)
+
+
+def _label_values(options: list[str]) -> list[int]:
+    values = " ".join(options).replace(",", " ").split()
+    if not values or not all(value.isdecimal() and int(value) > 0 for value in values):
+        raise UsageError(f"--foreground takes label values above 0, as in 3,42, not {' '.join(values)!r}.")
+    return sorted(set(map(int, values)))

@@ -1,62 +1,18 @@
-"""`scanworthy rank ...`"""
+"""`scanworthy rank score`, `compare` and `best`."""
 
 import json
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from scanworthy.cli.common import CropBox, Seed, require_train_extra
-from scanworthy.errors import InputError, UsageError
+from scanworthy.cli.common import CropBox, Jobs, Scheduler, Seed, Shard, spread_of, written_to
+from scanworthy.errors import InputError
 from scanworthy.progress import say
 
 app = typer.Typer(help="Ranking: learn quality from labels, and score stills and clips.", no_args_is_help=True)
 Model = Annotated[Path, Option(help="A folder from `rank train`.")]
-
-
-@app.command()
-def train(
-    labels: Annotated[Path, Argument(help="A label table, a pair table or a study.")],
-    out: Annotated[Path, Option(help="The model folder to write.")],
-    method: Annotated[Literal["orbnet"], Option(help="How to learn the ranking.")] = "orbnet",
-    recipe: Annotated[Literal["default", "paper"], Option(help="`paper` is the published one.")] = "default",
-    encoder: Annotated[str | None, Option(help="A timm name or a local folder.  [default: MobileNetV3-small]")] = None,
-    column: Annotated[str | None, Option(help="The label's column, if not `rank`, `score` or `grade`.")] = None,
-    higher_is_better: Annotated[
-        bool | None, Option("--higher-is-better/--lower-is-better", help="Which way --column runs.")
-    ] = None,
-    only_set: Annotated[str | None, Option("--set", help="Learn from this set alone.")] = None,
-    crop: CropBox = None,
-    seed: Seed = 0,
-    credit: Annotated[str, Option(help="The data's credit, to keep in the model's manifest.")] = "",
-) -> None:
-    """Learn a quality ranking from ranked, scored, graded or compared images."""
-    require_train_extra()
-    from scanworthy.images.frame import Crop
-    from scanworthy.rank.labels import read_labels
-
-    if is_study := labels.is_dir():
-        from scanworthy.workflows.study_tables import study_examples
-
-        if crop or column:
-            raise UsageError("A study has its own crop and ranking, so --crop and --column do not apply.")
-        examples, crop = study_examples(labels, only_set)
-    else:
-        examples = read_labels(labels, column, higher_is_better, only_set)
-    from scanworthy.training.rank.train import train as run
-
-    run(
-        examples,
-        labels,
-        out,
-        recipe_name=recipe,
-        encoder_name=encoder,
-        crop=Crop.parse(crop) if crop else None,
-        cropped_already=is_study,
-        seed=seed,
-        credit=credit,
-    )
 
 
 @app.command()
@@ -67,15 +23,18 @@ def score(
     report: Annotated[bool, Option("--report", help="Also write a gallery beside it, as .html.")] = False,
     crop: CropBox = None,
     seed: Seed = 0,
+    jobs: Jobs = None,
+    shard: Shard = None,
+    scheduler: Scheduler = None,
 ) -> None:
-    """Score every still and frame, from 0 to 1."""
-    from scanworthy.rank import Ranker
+    """Score every still and frame, from 0 to 1. A rerun resumes."""
     from scanworthy.workflows.score_images import score_files
 
-    rows = score_files(inputs, Ranker.load(model, crop=crop, seed=seed), out, report)
-    ranked, unfamiliar, errors = (sum(bool(row[name]) for row in rows) for name in ("rank", "unfamiliar", "error"))
+    rows = score_files(inputs, model, out, spread_of(jobs, shard, scheduler), crop, seed, report)
+    unfamiliar, errors = (sum(bool(row.get(name)) for row in rows) for name in ("unfamiliar", "error"))
     written = f"{out} and {out.with_suffix('.html')}" if report else out
-    say(f"{ranked} ranked, {unfamiliar} unfamiliar, {errors} unreadable. Wrote {written}")
+    counts = f"{len(rows) - unfamiliar - errors} ranked, {unfamiliar} unfamiliar, {errors} unreadable."
+    say(f"{counts} {written_to(written, shard)}")
     raise typer.Exit(1 if errors else 0)
 
 
@@ -89,7 +48,7 @@ def compare(
     seed: Seed = 0,
 ) -> None:
     """Say which of two images is better, and how sure that is."""
-    from scanworthy.rank import Ranker
+    from scanworthy.rank.ranker import Ranker, strongest
 
     ranker = Ranker.load(model, crop=crop, seed=seed)
     try:
@@ -97,7 +56,10 @@ def compare(
     except InputError as error:
         raise _unreadable(error) from error
     if as_json:
-        figures = {"p_a_better": result.p_a_better, "mc_dropout_share": result.mc_dropout_share}
+        figures = {
+            key: getattr(result, key) for key in ("p_a_better", "mc_dropout_share", "model_doubt", "rater_noise")
+        }
+        figures |= {"drivers": result.effects} if result.effects else {}
         for name, side in (("a", result.a), ("b", result.b)):
             figures |= {f"{key}_{name}": getattr(side, key) for key in ("score", "spread", "unfamiliar")}
         print(json.dumps(figures))
@@ -107,6 +69,9 @@ def compare(
         print(f"A scores {result.a.score:.2f} and B {result.b.score:.2f}.")
         print(f"The chance that A is better is {result.p_a_better:.0%}.")
         print(f"A is ahead in {result.mc_dropout_share:.0%} of the dropout passes.")
+        print(f"The model's doubt is {result.model_doubt:.2f}, and the raters' noise {result.rater_noise:.2f}.")
+        if drivers := strongest(result.effects):
+            print(f"What puts A ahead or behind: {drivers}.")
 
 
 @app.command()

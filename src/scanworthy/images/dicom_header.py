@@ -1,30 +1,17 @@
 """What a DICOM file holds, from its header alone."""
 
 import warnings
-from dataclasses import dataclass
 from pathlib import Path
 
 import pydicom
+
+from scanworthy.images.sources import Instance
 
 # No tag that names a patient is ever read.
 _TAGS = [
     "SOPInstanceUID", "SeriesInstanceUID", "SeriesNumber", "SeriesDescription", "Modality", "ImageType",
     "EchoNumbers", "Rows", "Columns", "NumberOfFrames", "ImagePositionPatient", "ImageOrientationPatient",
 ]  # fmt: skip
-
-
-@dataclass(frozen=True)
-class Instance:
-    """One file's header. Files with the same `stack` make one volume."""
-
-    path: Path
-    uid: str
-    stack: tuple[int, str, str, str]
-    series: str
-    modality: str
-    shape: tuple[int, int, int]
-    position_mm: tuple[float, ...]
-    orientation: tuple[float, ...]
 
 
 def read_instance(path: Path) -> Instance | None:

@@ -10,9 +10,9 @@ import dcm2niix
 import numpy as np
 
 from scanworthy.errors import InputError, UnsupportedError
-from scanworthy.images.dicom_header import Instance
 from scanworthy.images.limits import check_affine, check_shape
 from scanworthy.images.nifti import read_nifti
+from scanworthy.images.sources import Instance
 from scanworthy.images.volume import Volume
 
 _MIN_SLICES = 16

@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from PIL import Image
 
-from scanworthy.errors import InputError
+from scanworthy.errors import InputError, missing_extra
 from scanworthy.images.frame import Frame, check_size
 
 # Some other containers are playlists, which would make FFmpeg open further files or addresses.
@@ -16,7 +16,7 @@ _CONTAINERS = "mov,avi,matroska,mpeg,mpegts,mpegvideo,asf,h264,hevc"
 
 def read_video(stream: BinaryIO, source: Path) -> Iterator[Frame]:
     if not find_spec("av"):
-        raise InputError(source, 'Video needs the `video` extra. In the project\'s folder, run: pip install ".[video]"')
+        raise InputError(source, str(missing_extra("Video", "video")))
     import av
 
     with av.open(stream, "r", options={"format_whitelist": _CONTAINERS}) as container:

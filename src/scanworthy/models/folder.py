@@ -10,7 +10,7 @@ from typing import Any
 
 from scanworthy.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 GRAPH = "model.onnx"
 WEIGHTS = "weights.safetensors"
@@ -33,6 +33,19 @@ def read_model(folder: Path, kind: str, *others: str) -> tuple[dict[str, Any], d
     except OSError as error:
         raise InputError(folder, f"This is not a model folder: {error.filename} cannot be read.") from error
     return manifest, graphs
+
+
+def fingerprint(folder: Path, kind: str, *others: str) -> str:
+    """Changes with a model's graphs or its calibration. A damaged model is refused."""
+    return hashlib.sha256(json.dumps(read_model(folder, kind, *others)[0]).encode()).hexdigest()
+
+
+def kind_of(folder: Path) -> str | None:
+    """None for anything that is not one of our model folders."""
+    try:
+        return json.loads((folder / MANIFEST).read_bytes())["kind"]
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
 
 
 @contextmanager

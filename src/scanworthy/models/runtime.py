@@ -6,6 +6,8 @@ from typing import TypeAlias
 
 import numpy as np
 
+from scanworthy.cores import allowed_threads
+
 Runtime: TypeAlias = Callable[[Mapping[str, np.ndarray]], dict[str, np.ndarray]]
 
 
@@ -15,7 +17,7 @@ def onnx_runtime(graph: bytes, threads: int | None = None) -> Runtime:
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads or _threads()
+    options.intra_op_num_threads = threads or allowed_threads()
     options.log_severity_level = 3
     # Idle threads otherwise spin, and a plan of memory for one scan's shape is no use for the next.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
@@ -24,10 +26,3 @@ def onnx_runtime(graph: bytes, threads: int | None = None) -> Runtime:
     inputs = [node.name for node in session.get_inputs()]
     outputs = [node.name for node in session.get_outputs()]
     return lambda arrays: dict(zip(outputs, session.run(outputs, {n: arrays[n] for n in inputs}), strict=True))
-
-
-def _threads() -> int:
-    """The cores that this process may use, not all those of a shared machine."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    limit = os.environ.get("OMP_NUM_THREADS", "")
-    return max(1, min(cores, int(limit) if limit.isdigit() else 8))

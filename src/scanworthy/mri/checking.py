@@ -21,7 +21,9 @@ from scanworthy.mri.summarise import summarise
 _shipped_model = cache(Model.load)
 
 
-def check(scan: str | PathLike[str] | SpatialImage | Source, *, model: Model | str | Path | None = None) -> Result:
+def check(
+    scan: str | PathLike[str] | SpatialImage | Source | Volume, *, model: Model | str | Path | None = None
+) -> Result:
     """Judge a T1-weighted head: a file, the folder of a DICOM series, or a nibabel image.
 
     A scan that the model cannot judge comes back as `unsupported`. An unreadable one raises InputError.
@@ -30,11 +32,14 @@ def check(scan: str | PathLike[str] | SpatialImage | Source, *, model: Model | s
         model = _shipped_model() if model is None else Model.load(model)
     if isinstance(scan, str | PathLike):
         scan = single_source(Path(scan))
-    path, series = (str(scan.path), scan.series) if isinstance(scan, Source) else (scan.get_filename() or "", "")
+    path, series = (str(scan.path), scan.series) if isinstance(scan, Source) else ("", "")
     try:
-        with reading(path):
-            volume = read_volume(scan) if isinstance(scan, Source) else from_nibabel(scan, path or "The image")
-        return _judge(volume, model, path, series)
+        if isinstance(scan, Source):
+            scan = read_volume(scan)
+        elif not isinstance(scan, Volume):
+            with reading(path := scan.get_filename() or ""):
+                scan = from_nibabel(scan, path or "The image")
+        return _judge(scan, model, path, series)
     except UnsupportedError as error:
         return Result(path, series, "unsupported", error.finding)
 
@@ -46,11 +51,13 @@ def _judge(volume: Volume, model: Model, path: str, series: str) -> Result:
     working = WorkingGrid.covering(upright, model.spacing_mm)
     if reason := scope.refuse_extent(working):
         raise UnsupportedError(path, reason)
-    prediction = predict(model.runtime, working.averaged(upright.voxels), working.sampled(upright.voxels))
+    prediction = predict(model.runtime, upright, working)
     if reason := scope.refuse_prediction(prediction, working.voxel_ml, model.calibration):
         raise UnsupportedError(path, reason)
     summary = summarise(prediction, working.voxel_ml, model.calibration)
-    outcome, reason = verdict.judge(summary, *verdict.largest_cut(prediction.labelled, model.spacing_mm))
+    cut = verdict.largest_cut(prediction.labelled, model.spacing_mm)
+    ratings = model.calibration.ratings
+    outcome, reason = verdict.judge(summary, *cut, ratings.review_below if ratings else 0.0)
     numbers = asdict(summary)
     return Result(
         path,
@@ -59,6 +66,7 @@ def _judge(volume: Volume, model: Model, path: str, series: str) -> Result:
         reason,
         main_artefact=next(iter(verdict.visible_artefacts(summary)), "none"),
         maps=Maps(prediction, working, upright.voxels, volume.grid),
+        features=prediction.features,
         **numbers.pop("severities"),
         **numbers,
     )

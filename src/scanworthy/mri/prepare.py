@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from nibabel import orientations
 
 from scanworthy.images.arrays import Array, multiply_axis, namespace, other_axes, sparse_sample, tissue_level
 from scanworthy.images.volume import Grid, Volume
@@ -63,7 +64,7 @@ class WorkingGrid:
         """Each working voxel as a weighted mean of those it covers: the view for segmenting."""
         widths = [max(1.0, self.spacing_mm / voxel_mm) for voxel_mm in self.source.spacing_mm]
         weights = [np.maximum(0, 1 - np.abs(self._offsets(axis)) / widths[axis]) for axis in range(3)]
-        return _resample(voxels, [rows / rows.sum(axis=1, keepdims=True) for rows in weights])
+        return np.ascontiguousarray(_resample(voxels, [rows / rows.sum(axis=1, keepdims=True) for rows in weights]))
 
     def sampled(self, voxels: np.ndarray) -> np.ndarray:
         """Point samples by windowed sinc: the view for grading artefacts.
@@ -74,16 +75,18 @@ class WorkingGrid:
         for offsets in map(self._offsets, range(3)):
             rows = np.sinc(offsets) * np.sinc(offsets / _LANCZOS_LOBES) * (np.abs(offsets) < _LANCZOS_LOBES)
             weights.append(rows.round(6) / rows.sum(axis=1, keepdims=True))
-        return np.abs(_resample(voxels, weights))
+        return np.abs(_resample(voxels, weights), order="C")
 
     def restored(self, working: np.ndarray, like: Grid) -> Volume:
         """A working volume interpolated linearly onto the scan's own grid, `like`; 0 beyond the signal."""
-        weights = []
-        for axis, voxel_mm in enumerate(self.source.spacing_mm):
-            rows = np.maximum(0, 1 - np.abs(self._offsets(axis).T) * voxel_mm / self.spacing_mm)
-            weights.append(rows / np.maximum(rows.sum(axis=1, keepdims=True), 1e-3))
-        voxels = Volume(_resample(working, weights), self.source.affine).oriented_like(like.affine).voxels
-        return Volume(voxels, like.affine)
+        change = orientations.ornt_transform(*map(orientations.io_orientation, (self.source.affine, like.affine)))
+        weights = {}
+        for axis, (place, sign) in enumerate(change.astype(int)):
+            rows = np.maximum(0, 1 - np.abs(self._offsets(axis).T) * self.source.spacing_mm[axis] / self.spacing_mm)
+            weights[place] = (rows / np.maximum(rows.sum(axis=1, keepdims=True), 1e-3))[::sign, ::sign]
+        # Turned while it is small, into the order in which NIfTI stores voxels.
+        turned = np.asfortranarray(orientations.apply_orientation(working, change))
+        return Volume(_resample(turned, [weights[place] for place in range(3)]), like.affine)
 
     def _offsets(self, axis: int) -> np.ndarray:
         return np.arange(self.source.shape[axis]) - self.positions[axis][:, None]
@@ -95,4 +98,4 @@ def _resample(voxels: np.ndarray, weights: list[np.ndarray]) -> np.ndarray:
     voxels = np.ascontiguousarray(voxels.transpose(order))
     for place, axis in enumerate(order):
         voxels = multiply_axis(voxels, weights[axis], place)
-    return np.ascontiguousarray(voxels.transpose(np.argsort(order)))
+    return voxels.transpose(np.argsort(order))

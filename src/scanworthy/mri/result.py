@@ -8,9 +8,11 @@ import nibabel as nib
 import numpy as np
 
 from scanworthy.artefacts import CAUSES
-from scanworthy.images.volume import Grid
+from scanworthy.images.volume import Grid, Volume
 from scanworthy.mri.model import Prediction
 from scanworthy.mri.prepare import WorkingGrid
+
+_BITS = 14
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +28,20 @@ class Maps(Mapping[str, nib.Nifti1Image]):
     input_grid: Grid
 
     def __getitem__(self, name: str) -> nib.Nifti1Image:
-        volumes = dict(zip(self, [self.prediction.foreground, *self.prediction.variances], strict=True))
-        return self.working.restored(volumes[name], self.input_grid).to_nifti()
+        return self.working.restored(self._working(name), self.input_grid).to_nifti()
+
+    def compact(self, name: str) -> nib.Nifti1Image:
+        """For a file: whole numbers with a slope, which compress several times faster. Most maps are empty."""
+        if not (top := float(self._working(name).max())):
+            return Volume(np.zeros(self.input_grid.shape, np.uint8, order="F"), self.input_grid.affine).to_nifti()
+        slope = 2.0 ** (np.ceil(np.log2(top)) - _BITS)  # A power of two, so that 1 stays exactly 1.
+        steps = self.working.restored(self._working(name) / np.float32(slope), self.input_grid).voxels
+        image = Volume(np.rint(steps, out=steps).astype(np.int16), self.input_grid.affine).to_nifti()
+        image.header.set_slope_inter(slope, 0)
+        return image
+
+    def _working(self, name: str) -> np.ndarray:
+        return dict(zip(self, [self.prediction.foreground, *self.prediction.variances], strict=True))[name]
 
     def __contains__(self, name: object) -> bool:
         return name in tuple(self)
@@ -62,9 +76,10 @@ class Result:
     gm_ml_low: float | None = None
     gm_ml_high: float | None = None
     maps: Mapping[str, nib.Nifti1Image] = field(default_factory=dict, repr=False, compare=False)
+    features: np.ndarray | None = field(default=None, repr=False, compare=False)
 
     def row(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in COLUMNS}
 
 
-COLUMNS = tuple(column.name for column in fields(Result) if column.name != "maps")
+COLUMNS = tuple(column.name for column in fields(Result) if column.repr)

@@ -5,7 +5,8 @@ import numpy as np
 from scanworthy.artefacts import OTHER_CONTRASTS
 from scanworthy.images.arrays import sparse_sample
 from scanworthy.images.volume import Volume
-from scanworthy.mri.model import Calibration, Prediction
+from scanworthy.mri.calibration import Calibration
+from scanworthy.mri.model import Prediction
 from scanworthy.mri.prepare import WorkingGrid
 
 MIN_FIELD_MM = 80

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from scanworthy.artefacts import ARTEFACTS
-from scanworthy.mri.model import Calibration, Prediction
+from scanworthy.mri.calibration import Calibration, RatingFit
+from scanworthy.mri.cues import Cues
+from scanworthy.mri.model import Prediction
 
 _QUALITY_NORM = 3
+_HARMLESS = 0.15
 
 
 @dataclass(frozen=True)
@@ -34,18 +37,27 @@ def doubt(variance: np.ndarray, foreground: np.ndarray) -> float:
     return float(np.clip(wrong_voxels / (2 * foreground.sum(dtype=np.float64) + 1), 1e-4, 1))
 
 
-def summarise(prediction: Prediction, voxel_ml: float, calibration: Calibration) -> Summary:
-    def shortfall(variance: np.ndarray) -> float:
-        return min(1.0, calibration.dice_scale * doubt(variance, prediction.foreground) ** calibration.dice_power)
+def quality(severities: np.ndarray, cues: Cues, ratings: RatingFit | None) -> float:
+    """The rating that the cues predict, from 0 to 1, scaled down by any plain artefact.
 
-    total = shortfall(prediction.variances.sum(axis=0))
-    volume_ml = float(prediction.foreground.sum(dtype=np.float64)) * voxel_ml
-    margin = float(np.exp(calibration.volume_margin * total))
+    The worst artefact decides, and others add a little. Few rated scans have one, so that part is not fitted.
+    """
+    harm = float(np.linalg.norm(severities, _QUALITY_NORM))
+    if ratings is None:
+        return max(0.0, 1 - harm)
+    return ratings.rating(cues) * float(np.interp(harm, (_HARMLESS, 1.1), (1, 0)))
+
+
+def summarise(prediction: Prediction, voxel_ml: float, calibration: Calibration) -> Summary:
+    severities, foreground = prediction.severities, prediction.foreground
+    task = calibration.shortfall(doubt(prediction.variances[0], foreground), np.zeros_like(severities))
+    total = calibration.shortfall(doubt(prediction.variances.sum(axis=0), foreground), severities)
+    volume_ml = float(foreground.sum(dtype=np.float64)) * voxel_ml
+    margin = float(np.exp(calibration.margin(total, severities)))
     return Summary(
-        severities={name: round(float(s), 3) for name, s in zip(ARTEFACTS, prediction.severities, strict=True)},
-        # The worst artefact decides, and others add a little.
-        quality=round(max(0.0, 1 - float(np.linalg.norm(prediction.severities, _QUALITY_NORM))), 3),
-        task=round(shortfall(prediction.variances[0]), 3),
+        severities={name: round(float(s), 3) for name, s in zip(ARTEFACTS, severities, strict=True)},
+        quality=round(quality(severities, prediction.cues, calibration.ratings), 3),
+        task=round(task, 3),
         expected_dice=round(1 - total, 3),
         gm_ml=round(volume_ml, 1),
         gm_ml_low=round(volume_ml / margin, 1),

@@ -38,7 +38,7 @@ def largest_cut(labelled: np.ndarray, spacing_mm: float) -> tuple[str, float]:
     return max(areas.items(), key=lambda item: item[1])
 
 
-def judge(summary: Summary, cut_side: str, cut_cm2: float) -> tuple[str, str]:
+def judge(summary: Summary, cut_side: str, cut_cm2: float, review_quality: float) -> tuple[str, str]:
     """`pass`, `review` or `fail`, and the reason for any but the first."""
     findings = [
         f"{'severe' if summary.severities[name] >= SEVERE else 'visible'} {_WORDS[name]} "
@@ -49,6 +49,8 @@ def judge(summary: Summary, cut_side: str, cut_cm2: float) -> tuple[str, str]:
         findings.insert(0, f"incomplete coverage (the {cut_side} of the brain is cut off)")
     if summary.expected_dice < _REVIEW_DICE:
         findings.append(f"grey matter that is hard to segment (expected Dice {summary.expected_dice:.2f})")
+    if summary.quality < review_quality and not findings:
+        findings.append(f"the faint halo or grain of scans that people mark down (quality {summary.quality:.2f})")
     if not findings:
         return "pass", ""
     failed = (

@@ -10,13 +10,13 @@ from scanworthy.networks.segmenters import gated
 class Checker(nn.Module):
     """One scan in: its averaged and sampled views (x, y, z), each side a multiple of 16, and its profiles."""
 
-    output_names = ("probabilities", "variances", "severities", "contrasts")
+    output_names = ("probabilities", "variances", "severities", "contrasts", "features")
 
     def __init__(self, student: nn.Module, grader: nn.Module | None) -> None:
         super().__init__()
         self.student, self.grader = student, grader
 
-    def forward(self, averaged: Tensor, sampled: Tensor, profiles: Tensor) -> tuple[Tensor, ...]:
+    def forward(self, averaged: Tensor, sampled: Tensor, profiles: Tensor, lines: Tensor) -> tuple[Tensor, ...]:
         logits, variances = self.student(averaged[None, None])
         probabilities = torch.sigmoid(logits)
         if self.grader is None:
@@ -24,8 +24,12 @@ class Checker(nn.Module):
             totals = (variances * probabilities[:, 1:]).sum(dim=(0, 2, 3, 4))
             severities = totals[1:] / (totals.sum() + 1e-6)
             contrasts = totals.new_zeros(len(OTHER_CONTRASTS))
+            features = torch.log(totals + 1e-3)
         else:
-            grades = torch.sigmoid(self.grader(sampled[None, None], profiles[None], probabilities))[0]
+            logits, features = (
+                out[0] for out in self.grader(sampled[None, None], profiles[None], lines[None], probabilities)
+            )
+            grades = torch.sigmoid(logits)
             severities, contrasts = grades[: len(ARTEFACTS)], grades[len(ARTEFACTS) :][: len(OTHER_CONTRASTS)]
             variances = gated(variances, severities[None])
-        return probabilities.squeeze(0), variances.squeeze(0), severities, contrasts
+        return probabilities.squeeze(0), variances.squeeze(0), severities, contrasts, features

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-_GRID = 3
+_GRID = 4
+_WINDOW_SD = 0.17  # Of the picture.
 
 
 class PooledStages(nn.Module):
     """Grey pixels (n, size, size), uint8, to features (n, d).
 
-    The last stage of `backbone` gives its mean. The others give their mean and SD on a 3 x 3 grid, since
-    quality shows in texture and in where that lies.
+    The last stage of `backbone` gives its mean. The others give their mean and log SD in 4 x 4 overlapping
+    Gaussian windows, since quality shows in texture and in roughly where that lies.
     """
 
     mean: Tensor
@@ -29,15 +30,15 @@ class PooledStages(nn.Module):
         *middle, last = (stage.permute(0, 3, 1, 2) if self.channels_last else stage for stage in stages)
         pooled = [last.mean(dim=(2, 3))]
         for stage in middle:
-            rows, columns = _cells(stage.shape[2]).T, _cells(stage.shape[3])
+            rows, columns = _windows(stage.shape[2]).T, _windows(stage.shape[3])
             mean, square = (rows @ (x @ columns) for x in (stage, stage * stage))
-            # The floor keeps rounding in a flat cell from passing through the root's steep start.
-            deviation = ((square - mean * mean).clamp(min=0) + 1e-3 * square + 1e-6).sqrt()
-            pooled += [mean.flatten(1), deviation.flatten(1)]
+            # The floor keeps rounding in a flat window from passing through the logarithm's steep start.
+            variance = (square - mean * mean).clamp(min=0) + 1e-3 * square + 1e-4
+            pooled += [mean.flatten(1), variance.log().flatten(1) / 2]
         return (torch.cat(pooled, dim=1),)
 
 
-def _cells(size: int) -> Tensor:
-    """Adaptive average pooling as a (size, 3) matrix, which exports at any size."""
-    edges = [(cell * size // _GRID, -(-(cell + 1) * size // _GRID)) for cell in range(_GRID)]
-    return torch.tensor([[(start <= at < end) / (end - start) for start, end in edges] for at in range(size)])
+def _windows(size: int) -> Tensor:
+    """(size, 4): each column's weights sum to 1."""
+    offsets = (torch.arange(size)[:, None] + 0.5) / size - (torch.arange(_GRID) + 0.5) / _GRID
+    return torch.softmax(-0.5 * (offsets / _WINDOW_SD) ** 2, dim=0)

@@ -6,16 +6,20 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from scanworthy.artefacts import ARTEFACTS, OTHER_CONTRASTS
 from scanworthy.networks.layers import Conv, intensity_and_logarithm
 
+# Severities, then contrasts, then presence. Presence is used in training only: it sharpens the low end.
+OUTPUTS = 2 * len(ARTEFACTS) + len(OTHER_CONTRASTS)
 _WIDTHS = (16, 32, 64, 80)
 _SPECTRAL_WIDTH = 64
+_SPECTRAL_LAYERS = 3
 _SHADING_FEATURES = 19
 
 
 class Grader(nn.Module):
-    """Takes a normalised volume (n, 1, x, y, z), its spectral profiles (n, 3, profiles, bins), and its
-    foreground and brain as probabilities (n, 2, x, y, z).
+    """Takes a normalised volume (n, 1, x, y, z), its spectral and line profiles (n, 3, profiles, bins), and its
+    foreground and brain as probabilities (n, 2, x, y, z). Returns logits, and the features behind them.
     """
 
     def __init__(self, profiles: int, outputs: int) -> None:
@@ -24,23 +28,29 @@ class Grader(nn.Module):
             [Conv(2, _WIDTHS[0], 4, 2)]
             + [nn.Sequential(Conv(a, b, 3, 2), Conv(b, b)) for a, b in itertools.pairwise(_WIDTHS)]
         )
-        self.spectral = nn.ModuleList(
-            nn.Linear(4 * inputs, _SPECTRAL_WIDTH) for inputs in (profiles, _SPECTRAL_WIDTH, _SPECTRAL_WIDTH)
-        )
+        self.spectral, self.native = _profile_layers(profiles), _profile_layers(profiles)
+        pooled_profiles = 4 * _SPECTRAL_LAYERS * _SPECTRAL_WIDTH
         self.image_head = nn.Linear(3 * sum(_WIDTHS), 192)
-        self.spectral_head = nn.Linear(4 * len(self.spectral) * _SPECTRAL_WIDTH, 192)
+        self.spectral_head = nn.Linear(pooled_profiles, 192)
         self.shading_head = nn.Sequential(nn.Linear(_SHADING_FEATURES, 64), nn.GELU(), nn.Linear(64, 192))
         self.head = nn.Sequential(nn.GELU(), nn.Linear(192, 128), nn.GELU(), nn.Linear(128, outputs))
+        self.native_hidden, self.native_head = nn.Linear(pooled_profiles, 96), nn.Linear(96, outputs, bias=False)
+        nn.init.zeros_(self.native_head.weight)
 
-    def forward(self, volume: Tensor, profiles: Tensor, masks: Tensor) -> Tensor:
+    def forward(self, volume: Tensor, profiles: Tensor, lines: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         # Every other voxel is enough to weigh regions.
         coarse, masks = volume[:, :, ::2, ::2, ::2].float(), masks[:, :, ::2, ::2, ::2].float()
+        pooled = self._image_features(volume, coarse, masks[:, 1:])
         joined = (
-            self.image_head(self._image_features(volume, coarse, masks[:, 1:]))
-            + self.spectral_head(self._spectral_features(profiles))
+            self.image_head(pooled)
+            + self.spectral_head(_profile_features(self.spectral, profiles))
             + self.shading_head(_shading_features(coarse, masks[:, :1]))
         )
-        return self.head(joined).float()
+        # The scan's own resolution joins last. Every fine training head is synthetic, and what was learnt
+        # from real heads must not be switched off by a small voxel size.
+        native = functional.gelu(self.native_hidden(_profile_features(self.native, lines)))
+        logits = (self.head(joined) + self.native_head(native)).float()
+        return logits, torch.cat([pooled, joined.float(), native.float(), logits], dim=1)
 
     def _image_features(self, volume: Tensor, coarse: Tensor, brain: Tensor) -> Tensor:
         # Brain, other tissue and air are pooled apart, so that the field of view's size does not count.
@@ -56,16 +66,22 @@ class Grader(nn.Module):
             pooled.append(torch.log(means.float().flatten(1) + 0.05) + 1)
         return torch.cat(pooled, dim=1)
 
-    def _spectral_features(self, profiles: Tensor) -> Tensor:
-        lines = profiles.flatten(0, 1).transpose(1, 2)
-        pooled = []
-        for layer in self.spectral:
-            # A 1D convolution of size 4 and stride 2, written with a matrix for Muon.
-            pairs = lines.reshape(lines.shape[0], -1, 2 * lines.shape[2])
-            lines = functional.relu(layer(torch.cat([pairs, functional.pad(pairs[:, 1:], (0, 0, 0, 1))], dim=2)))
-            pooled += [lines.float().mean(dim=1), lines.float().amax(dim=1)]
-        per_axis = torch.cat(pooled, dim=1).unflatten(0, (-1, 3))
-        return torch.cat([per_axis.mean(dim=1), per_axis.amax(dim=1)], dim=1)
+
+def _profile_layers(profiles: int) -> nn.ModuleList:
+    widths = (profiles, *[_SPECTRAL_WIDTH] * (_SPECTRAL_LAYERS - 1))
+    return nn.ModuleList(nn.Linear(4 * inputs, _SPECTRAL_WIDTH) for inputs in widths)
+
+
+def _profile_features(layers: nn.ModuleList, profiles: Tensor) -> Tensor:
+    lines = profiles.flatten(0, 1).transpose(1, 2)
+    pooled = []
+    for layer in layers:
+        # A 1D convolution of size 4 and stride 2, written with a matrix for Muon.
+        pairs = lines.reshape(lines.shape[0], -1, 2 * lines.shape[2])
+        lines = functional.relu(layer(torch.cat([pairs, functional.pad(pairs[:, 1:], (0, 0, 0, 1))], dim=2)))
+        pooled += [lines.float().mean(dim=1), lines.float().amax(dim=1)]
+    per_axis = torch.cat(pooled, dim=1).unflatten(0, (-1, 3))
+    return torch.cat([per_axis.mean(dim=1), per_axis.amax(dim=1)], dim=1)
 
 
 def _shading_features(volume: Tensor, foreground: Tensor) -> Tensor:

@@ -9,57 +9,52 @@ WIDTHS = (512, 128)
 DROPOUT = 0.5
 
 
-class ORBNet(nn.Module):
-    """Inputs (n, d) to ordinal logits (..., n, BINS - 1) and scores (..., n) from 0 to 1.
+class Hidden(nn.Module):
+    """The two hidden layers that ORBNet and the paper's baselines share.
 
     Dropout is an input, since it would vanish on export: `masks` (..., 1 or n, sum(WIDTHS)) multiplies the
-    hidden layers. All ones is no dropout, and leading axes are passes that share the first layer's work.
+    layers. All ones is no dropout, and leading axes are passes that share the first layer's work.
     """
 
     def __init__(self, inputs: int) -> None:
         super().__init__()
-        self.first = nn.Linear(inputs, WIDTHS[0])
-        self.second = nn.Linear(*WIDTHS)
+        self.first, self.second = nn.Linear(inputs, WIDTHS[0]), nn.Linear(*WIDTHS)
+
+    def forward(self, inputs: Tensor, masks: Tensor) -> Tensor:
+        first_mask, second_mask = masks.split(list(WIDTHS), dim=-1)
+        return functional.relu(self.second(functional.relu(self.first(inputs)) * first_mask)) * second_mask
+
+
+class ORBNet(nn.Module):
+    """Inputs (n, d) to ordinal logits (..., n, BINS - 1) and scores (..., n) from 0 to 1."""
+
+    def __init__(self, inputs: int) -> None:
+        super().__init__()
+        self.hidden = Hidden(inputs)
         # One weight vector for all bin edges (CORAL) keeps their probabilities in order.
         self.ordinal = nn.Linear(WIDTHS[1], 1, bias=False)
         self.edges = nn.Parameter(-torch.logit(torch.arange(1, BINS) / BINS))
         self.offset = nn.Linear(WIDTHS[1] + BINS - 1, 1)
 
     def forward(self, inputs: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-        first_mask, second_mask = masks.split(list(WIDTHS), dim=-1)
-        hidden = functional.relu(self.first(inputs)) * first_mask
-        hidden = functional.relu(self.second(hidden)) * second_mask
+        hidden = self.hidden(inputs, masks)
         logits = self.ordinal(hidden) + self.edges
         offset = self.offset(torch.cat([hidden, logits], dim=-1))[..., 0]
         return logits, (torch.sigmoid(logits).sum(dim=-1) + torch.sigmoid(offset)) / BINS
 
 
-class Scorer(nn.Module):
-    """What scoring runs: from an encoder's features, the score of each pass and their distance from usual.
+class Baseline(nn.Module):
+    """The paper's baseline MLP. Inputs (n, d) to raw outputs (..., n), and to scores from 0 to 1."""
 
-    Features are standardised and, given a `basis` (d, k), projected onto it. The distance discounts the
-    `usual` directions (d, j) in which the training images vary anyway.
-    """
+    centre: Tensor
+    spread: Tensor
 
-    output_names = ("scores", "distances")
-    mean: Tensor
-    scale: Tensor
-    usual: Tensor
-    basis: Tensor | None
-
-    def __init__(self, mean: Tensor, scale: Tensor, usual: Tensor, basis: Tensor | None) -> None:
+    def __init__(self, inputs: int) -> None:
         super().__init__()
-        for name, tensor in (("mean", mean), ("scale", scale), ("usual", usual), ("basis", basis)):
-            self.register_buffer(name, tensor)
-        self.orbnet = ORBNet(len(mean) if basis is None else basis.shape[1])
+        self.hidden, self.last = Hidden(inputs), nn.Linear(WIDTHS[1], 1)
+        self.register_buffer("centre", torch.tensor(0.0))
+        self.register_buffer("spread", torch.tensor(1.0))
 
-    def reduce(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        standardised = (features - self.mean) / self.scale
-        along = standardised @ self.usual
-        squares = (standardised * standardised).sum(dim=1) - (along * along).sum(dim=1)
-        distances = (squares.clamp(min=0) / len(self.mean)).sqrt()
-        return standardised if self.basis is None else standardised @ self.basis, distances
-
-    def forward(self, features: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-        inputs, distances = self.reduce(features)
-        return self.orbnet(inputs, masks)[1], distances
+    def forward(self, inputs: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+        raw = self.last(self.hidden(inputs, masks))[..., 0]
+        return raw, torch.sigmoid((raw - self.centre) / self.spread)

@@ -7,11 +7,10 @@ import numpy as np
 from PIL import Image
 
 from scanworthy.images.frame import Frame
+from scanworthy.images.holds import difference, held_too_long, with_holds
 from scanworthy.rank.ranker import Ranker, Score
 
-_SAME_GREY_LEVELS = 0.3  # Above what a codec adds to a held picture, below live speckle.
 _ALIKE_GREY_LEVELS = 1.0
-_FROZEN_FRAMES = 5
 _APART_S = 0.5
 _ASSUMED_FRAMES_PER_S = 30
 
@@ -26,24 +25,15 @@ class Moment:
 
 
 def watch(frames: Iterable[Frame], ranker: Ranker) -> list[Moment]:
-    moments, held, hold = [], None, -1
-    for frame in frames:
-        grey = frame.picture.convert("L")
-        # Sampled and not averaged, since speckle is what tells a steady probe from a frozen screen.
-        speckle = np.asarray(grey.resize((96, 96), Image.Resampling.NEAREST))
-        if held is None or _difference(speckle, held) > _SAME_GREY_LEVELS:
-            held, hold = speckle, hold + 1
-        sketch = np.asarray(grey.resize((16, 16), Image.Resampling.BOX))
-        moments.append(Moment(replace(ranker.score_frame(replace(frame, picture=grey)), passes=()), sketch, hold))
+    moments = []
+    for frame, hold in with_holds(frames):
+        sketch = np.asarray(frame.picture.resize((16, 16), Image.Resampling.BOX))
+        moments.append(Moment(replace(ranker.score_frame(frame), passes=(), properties={}, effects={}), sketch, hold))
     return moments
 
 
 def frozen(moments: Sequence[Moment]) -> np.ndarray:
-    """Which frames are held for much longer than most: a video may repeat every frame to match its rate."""
-    holds = np.array([moment.hold for moment in moments])
-    lengths = np.bincount(holds)
-    usual = np.sort(lengths)[(len(lengths) - 1) // 2] if len(lengths) > 1 else 1
-    return lengths[holds] >= max(_FROZEN_FRAMES, 3 * usual)
+    return held_too_long([moment.hold for moment in moments])
 
 
 def choose(moments: Sequence[Moment], top: int) -> list[int]:
@@ -57,12 +47,8 @@ def choose(moments: Sequence[Moment], top: int) -> list[int]:
     for index in sorted(np.flatnonzero(usable).tolist(), key=lambda index: -moments[index].score.score):
         if len(chosen) < top and all(
             abs(times_s[index] - times_s[other]) >= apart_s
-            and _difference(moments[index].sketch, moments[other].sketch) > _ALIKE_GREY_LEVELS
+            and difference(moments[index].sketch, moments[other].sketch) > _ALIKE_GREY_LEVELS
             for other in chosen
         ):
             chosen.append(index)
     return chosen
-
-
-def _difference(a: np.ndarray, b: np.ndarray) -> float:
-    return float(np.abs(a.astype(np.int16) - b).mean())

@@ -13,9 +13,12 @@ from PIL import Image
 from scanworthy.errors import InputError, UsageError, describe_failure
 from scanworthy.images.clips import EvenSample, find_pictures, pick_frames, read_frames
 from scanworthy.images.frame import Crop, Frame
+from scanworthy.images.read import read_volume, single_source
+from scanworthy.images.sheets import is_volume, slice_sheet
+from scanworthy.images.sources import find_sources
 from scanworthy.progress import track
 from scanworthy.rank.labels import frame_number
-from scanworthy.rank.study import Item, Study, new_token
+from scanworthy.rank.study import SLICES_ENDING, Item, Study, new_token
 from scanworthy.tables import Row, read_table
 
 MAX_ITEMS = 50_000
@@ -23,7 +26,14 @@ _TABLES = (".csv", ".tsv", ".xlsx")
 _LOOP_FRAMES = 300
 _LOOP_SIDE = 1024
 _USUAL_FRAME_S = 0.04
-Describe = Callable[[Image.Image], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Describer:
+    """Features of an item and its picture. Those of another `version` cannot be mixed with them."""
+
+    version: str
+    features: Callable[[Item, Image.Image], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -39,7 +49,7 @@ class Candidate:
 def list_candidates(inputs: Sequence[Path], study: Path, only_set: str | None = None) -> list[Candidate]:
     """From image tables, files and folders. `only_set` picks a table's rows, and names the set of bare files."""
     tables = [path for path in inputs if path.suffix.lower() in _TABLES]
-    files = [file.resolve() for file in find_pictures(path for path in inputs if path not in tables)]
+    files = [file.resolve() for file in _find_files([path for path in inputs if path not in tables])]
     own = (study / "pictures").resolve()
     found: dict[tuple[Path, int | None], Candidate] = {
         (f, None): Candidate(f, set=only_set) for f in files if f.parent != own
@@ -59,8 +69,15 @@ def list_candidates(inputs: Sequence[Path], study: Path, only_set: str | None = 
     return list(found.values())
 
 
+def _find_files(inputs: Sequence[Path]) -> list[Path]:
+    """Stills, clips and volumes. A DICOM series of an MR volume is one item, named by its folder."""
+    volumes = [source for source in find_sources(inputs) if is_volume(source)]
+    slices = {file for source in volumes for file in source.files}
+    return [*(file for file in find_pictures(inputs) if file not in slices), *(source.path for source in volumes)]
+
+
 def add_items(
-    study: Study, candidates: Sequence[Candidate], crop: Crop | None, describe: Describe | None
+    study: Study, candidates: Sequence[Candidate], crop: Crop | None, describe: Describer | None
 ) -> list[InputError]:
     """Add what is new, and follow files that have moved. Returns the errors of those that cannot be read.
 
@@ -76,7 +93,7 @@ def add_items(
     def drawn(item: Item) -> Item:
         name, picture = _draw(Path(item.path), item.frame, crop, study.pictures)
         if describe:
-            features[item.id] = describe(picture)
+            features[item.id] = describe.features(item, picture)
         return replace(item, picture=name)
 
     study.pictures.mkdir(mode=0o700, exist_ok=True)
@@ -100,10 +117,15 @@ def add_items(
                         item.path, "This file has changed since it was added, so it cannot be cropped again."
                     )
                 items[item.id] = drawn(item)
+        if describe and describe.version != study.settings().get("features_version"):
+            for item in track([item for item in items if item.id not in features], "Renewing features"):
+                with Image.open(study.pictures / item.picture) as picture:
+                    picture.seek(getattr(picture, "n_frames", 1) // 2)
+                    features[item.id] = describe.features(item, picture)
         with study.transaction():
-            study.configure(crop=text)
+            study.configure(crop=text, **({"features_version": describe.version} if describe else {}))
             for item, before in itertools.zip_longest(items, stored):
-                if item != before:
+                if item != before or item.id in features:
                     study.put_item(item, features.get(item.id))
     finally:
         # An earlier crop may show a name, and an abandoned run must leave nothing behind.
@@ -115,7 +137,7 @@ def add_items(
 def _digest(path: Path) -> str:
     try:
         str(path).encode()
-        with path.open("rb") as stream:
+        with (single_source(path).first_file if path.is_dir() else path).open("rb") as stream:
             return hashlib.file_digest(stream, "sha256").hexdigest()
     except UnicodeEncodeError:
         raise InputError(path, "The file's name is not UTF-8; rename it.") from None
@@ -140,7 +162,14 @@ def _updated(item: Item, candidate: Candidate) -> Item:
 
 
 def _draw(path: Path, frame: int | None, crop: Crop | None, folder: Path) -> tuple[str, Image.Image]:
-    """Write a still as PNG, or a clip as a looping WebP. Returns the name, and a picture from the middle."""
+    """Write a still as PNG, a clip as a looping WebP, or a volume as a sheet of slices.
+
+    Returns the name, and a picture from the middle.
+    """
+    if frame is None and any(map(is_volume, find_sources([path]))):
+        sheet, middle = slice_sheet(read_volume(path))
+        sheet.save(folder / (name := new_token() + SLICES_ENDING), quality=93)
+        return name, middle
     sample: EvenSample[Frame] = EvenSample(_LOOP_FRAMES)
     source = read_frames(path, crop) if frame is None else pick_frames(path, [frame], crop)
     for count, current in enumerate(source):

@@ -1,15 +1,15 @@
 """Label tables and pair tables, as one percentile for each image."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 from scipy.stats import rankdata
 
 from scanworthy.errors import InputError, UsageError
-from scanworthy.rank.judgements import from_pair_rows
+from scanworthy.rank.judgements import Judgement, from_pair_rows
 from scanworthy.rank.scaling import scale
 from scanworthy.tables import Row, read_numbers, read_table
 
@@ -18,7 +18,11 @@ _HIGHER_IS_BETTER = {"rank": False, "score": True, "grade": True}
 
 @dataclass(frozen=True)
 class Example:
-    """A still, one `frame` of a clip, or a whole clip. `where` is its row in a table, if any."""
+    """A still, one `frame` of a clip, or a whole clip. `where` is its row in a table, if any.
+
+    `opinions` are each rater's own label, higher is better. `percentile` sums them up. `name` stands in
+    for the file's, where that says nothing.
+    """
 
     path: Path
     frame: int | None
@@ -26,6 +30,8 @@ class Example:
     set: str
     percentile: float
     where: Row | None = None
+    opinions: Mapping[str, float] = field(default_factory=dict)
+    name: str = ""
 
 
 def read_labels(
@@ -35,14 +41,27 @@ def read_labels(
     rows = read_rows(table, ("better", "worse"), ("image",))
     rows = [row for same_set in by_set(rows, only_set).values() for row in same_set]
     if "image" in rows[0].cells:
-        items, values = _labelled(rows, *_choose_column(rows[0], column, higher_is_better))
+        items, values, opinions = _labelled(rows, *_choose_column(rows[0], column, higher_is_better))
     else:
-        items, values = _compared(rows)
+        items, values, opinions = _compared(rows)
     sets = np.array([row.cells.get("set", "") for row in items.values()])
     return [
-        Example(path, frame, _patient(row, path), row.cells.get("set", ""), float(percentile), row)
-        for ((path, frame), row), percentile in zip(items.items(), percentiles_within(values, sets), strict=True)
+        Example(*key, _patient(row, key[0]), row.cells.get("set", ""), float(percentile), row, opinions[key])
+        for (key, row), percentile in zip(items.items(), percentiles_within(values, sets), strict=True)
     ]
+
+
+def own_scales(count: int, judgements: Sequence[Judgement]) -> list[dict[str, float]]:
+    """Each item's score by each rater who compared it, from that rater's judgements alone."""
+    by_rater = defaultdict(list)
+    for judgement in judgements:
+        by_rater[judgement.rater].append(judgement)
+    opinions: list[dict[str, float]] = [{} for _ in range(count)]
+    for rater, own in by_rater.items() if len(by_rater) > 1 else ():
+        scores = scale(count, own).quality.mean.round(3)
+        for item in {item for judgement in own for item in judgement.order}:
+            opinions[item][rater] = float(scores[item])
+    return opinions
 
 
 def read_rows(table: Path, *headers: Sequence[str]) -> list[Row]:
@@ -71,6 +90,7 @@ def frame_number(row: Row) -> int | None:
 
 
 _Items = dict[tuple[Path, int | None], Row]
+_Labels = tuple[_Items, np.ndarray, Mapping[tuple[Path, int | None], dict[str, float]]]
 
 
 def percentiles_within(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -109,7 +129,7 @@ def _register(items: _Items, row: Row, column: str) -> tuple[Path, int | None]:
     return key
 
 
-def _labelled(rows: Sequence[Row], column: str, higher_is_better: bool) -> tuple[_Items, np.ndarray]:
+def _labelled(rows: Sequence[Row], column: str, higher_is_better: bool) -> _Labels:
     items: _Items = {}
     labels: dict[tuple[tuple[Path, int | None], str], tuple[float, Row]] = {}
     for row, value in zip(rows, read_numbers(rows, column), strict=True):
@@ -122,16 +142,18 @@ def _labelled(rows: Sequence[Row], column: str, higher_is_better: bool) -> tuple
         values = percentiles_within(
             values, np.array([repr((r.cells.get("set"), r.cells.get("rater"))) for _, r in labels.values()])
         )
-    by_item = defaultdict(list)
-    for (key, _), value in zip(labels, values, strict=True):
-        by_item[key].append(value)
-    return items, np.array([np.mean(by_item[key]) for key in items]).round(12)
+    opinions: dict[tuple[Path, int | None], dict[str, float]] = defaultdict(dict)
+    for (key, rater), value in zip(labels, values, strict=True):
+        opinions[key][rater] = float(value)
+    return items, np.array([np.mean([*opinions[key].values()]) for key in items]).round(12), opinions
 
 
-def _compared(rows: Sequence[Row]) -> tuple[_Items, np.ndarray]:
+def _compared(rows: Sequence[Row]) -> _Labels:
     items: _Items = {}
     values: dict[tuple[Path, int | None], float] = {}
+    opinions: dict[tuple[Path, int | None], dict[str, float]] = {}
     for same_set in by_set(rows).values():
         keys, judgements = from_pair_rows(same_set, lambda row, column: _register(items, row, column))
         values |= dict(zip(keys, scale(len(keys), judgements).quality.mean.round(3), strict=True))
-    return items, np.array([values[key] for key in items])
+        opinions |= dict(zip(keys, own_scales(len(keys), judgements), strict=True))
+    return items, np.array([values[key] for key in items]), opinions

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse.linalg import svds
 
 from scanworthy.rank.judgements import Judgement
 from scanworthy.rank.mergesort import Replay, merge_sort
@@ -93,7 +94,7 @@ class Ledger:
 
     def _features(self, set_name: str, ids: list[int]) -> np.ndarray:
         """Kept between refits, which they would outweigh. A new crop renames the pictures."""
-        pictures = [self.items[id].picture for id in ids]
+        pictures = [self.settings.get("features_version", ""), *(self.items[id].picture for id in ids)]
         if set_name not in self._components or self._components[set_name][0] != pictures:
             self._components[set_name] = pictures, _leading_components(self.study.features(ids))
         return self._components[set_name][1]
@@ -116,5 +117,7 @@ class Ledger:
 def _leading_components(features: np.ndarray) -> np.ndarray:
     """Hundreds of raw features would be more than a study's answers can weigh."""
     standardised = (features - features.mean(axis=0)) / (features.std(axis=0) + 1e-6)
-    components = standardised @ np.linalg.eigh(standardised.T @ standardised)[1][:, -_FEATURE_COMPONENTS:]
+    components = standardised
+    if standardised.shape[1] > _FEATURE_COMPONENTS and standardised.any():
+        components = svds(standardised, _FEATURE_COMPONENTS, v0=np.cos(np.arange(min(standardised.shape))))[0]
     return components / (components.std(axis=0) + 1e-6)

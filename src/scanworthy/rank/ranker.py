@@ -2,34 +2,33 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from scanworthy.errors import UsageError
-from scanworthy.images.clips import read_frames
-from scanworthy.images.frame import Crop, Frame, check_size, cropped
-from scanworthy.images.stills import as_viewed, from_array
+from scanworthy.images.frame import Crop, Frame
+from scanworthy.images.pictures import Picture, frames_of, listed
+from scanworthy.images.pixels import graph_inputs, is_blank
 from scanworthy.models.folder import GRAPH, read_model, using_manifest
 from scanworthy.models.runtime import Runtime, onnx_runtime
-from scanworthy.rank.pixels import encoder_input, is_blank
+from scanworthy.rank.chance import LOGISTIC_SD, PASSES, dropout_masks, dropout_share, log_odds
 
 KIND = "ranker"
 ENCODER_GRAPH = "encoder.onnx"
-PASSES = 10
-Picture: TypeAlias = str | PathLike[str] | np.ndarray | Image.Image
 
 
 @dataclass(frozen=True)
 class Score:
-    """`score` runs from 0 to 1, higher is better. `spread` is its SD over the dropout `passes`.
+    """`score` runs from 0 to 1, higher is better. `spread` is its SD over the `passes`: the model's doubt.
 
-    An `unfamiliar` image is unlike those that the model learned from, so its score says little.
+    An `unfamiliar` image is unlike those that the model learned from, so its score says little. With a concept
+    encoder, `effects` say how far each of the `properties` moves the score from where its usual value would put it.
     """
 
     score: float
@@ -38,6 +37,8 @@ class Score:
     frame: int | None = None
     time_s: float | None = None
     passes: tuple[float, ...] = field(default=(), repr=False)
+    properties: Mapping[str, float] = field(default_factory=dict, repr=False, hash=False)
+    effects: Mapping[str, float] = field(default_factory=dict, repr=False, hash=False)
 
     def __float__(self) -> float:
         return self.score
@@ -45,26 +46,38 @@ class Score:
 
 @dataclass(frozen=True)
 class Comparison:
-    """`p_a_better` is the chance that A gets the higher label, if the two differ. `mc_dropout_share` is the
-    share of dropout passes in which A outscores B. Both are None if either image is unfamiliar.
+    """`p_a_better` is the chance that a rater prefers A, unless they call it a tie. `mc_dropout_share` is the
+    share of passes in which A outscores B. Both are None if either image is unfamiliar.
+
+    The two sources of doubt are SDs of the difference of scores. `model_doubt` shrinks with more labels.
+    `rater_noise` does not: it is the raters' own, with whatever they see that the model cannot.
     """
 
     p_a_better: float | None
     mc_dropout_share: float | None
     a: Score
     b: Score
+    model_doubt: float | None = None
+    rater_noise: float | None = None
+
+    @property
+    def effects(self) -> dict[str, float]:
+        """How far each property puts A ahead of B."""
+        return {name: effect - self.b.effects[name] for name, effect in self.a.effects.items()}
 
 
 @dataclass(frozen=True, eq=False)
 class Ranker:
-    """`masks` is (1 + passes, 1, hidden units): no dropout, then the same dropout for every image."""
+    """`masks` are the same for every image. `usual` is each named property's mean in training."""
 
-    encoder: Runtime
+    encoder_graph: bytes = field(repr=False)
     head: Runtime
-    input_size: int
+    preprocessing: Mapping[str, Any]
     crop: Crop | None
     masks: np.ndarray
-    log_odds_per_score: float
+    usual: Mapping[str, float]
+    rater_noise: float
+    doubt_weight: float
     familiar_distance: float
 
     @classmethod
@@ -74,46 +87,93 @@ class Ranker:
         """A folder written by `rank train`. `crop` takes the place of the one that it was trained with."""
         manifest, graphs = read_model(Path(folder), KIND, ENCODER_GRAPH)
         with using_manifest(folder):
-            size, crop = manifest["preprocessing"]["input_size"], crop or manifest["preprocessing"]["crop"]
-            kept, units = 1 - manifest["dropout"]["rate"], manifest["dropout"]["units"]
-            calibration = [manifest["calibration"][key] for key in ("log_odds_per_score", "familiar_distance")]
-        masks = np.ones((1 + passes, 1, units), np.float32)
-        masks[1:] = (np.random.default_rng(seed).uniform(size=masks[1:].shape) < kept) / kept
+            if manifest["format_version"] == 1:
+                _upgrade(manifest)
+            crop = crop or manifest["preprocessing"]["crop"]
+            return cls(
+                graphs[ENCODER_GRAPH],
+                onnx_runtime(graphs[GRAPH], threads=1),
+                manifest["preprocessing"],
+                Crop.parse(crop) if crop else None,
+                dropout_masks(manifest["dropout"]["units"], seed, passes),
+                manifest["properties"],
+                *(manifest["calibration"][key] for key in ("rater_noise", "doubt_weight", "familiar_distance")),
+            )
+
+    def refuse_volumes(self) -> None:
+        if "mri" in self.preprocessing:
+            raise UsageError("This ranker is for brain MRI; apply it with `mri check --ranker`.")
+
+    @cached_property
+    def encoder(self) -> Runtime:
+        self.refuse_volumes()
         # One image at a time on one thread: a score cannot then depend on a batch or on the machine's load.
-        encoder, head = (onnx_runtime(graphs[name], threads=1) for name in (ENCODER_GRAPH, GRAPH))
-        return cls(encoder, head, size, Crop.parse(crop) if crop else None, masks, *calibration)
+        return onnx_runtime(self.encoder_graph, threads=1)
 
     def score(self, images: Picture | Iterable[Picture]) -> list[Score]:
         """A score for each still and each frame of a clip, in order. A bad file raises InputError."""
-        if isinstance(images, np.ndarray) and images.ndim > 2 and (images.ndim == 4 or images.shape[2] > 4):
-            images = list(images)
-        many = [images] if isinstance(images, str | PathLike | np.ndarray | Image.Image) else images
-        return [self.score_frame(frame) for image in many for frame in self._frames(image)]
+        return [self.score_frame(frame) for image in listed(images) for frame in frames_of(image, self.crop)]
 
     def score_frame(self, image: Picture | Frame) -> Score:
         """One still, such as the latest frame of a live capture. A Frame is taken as cropped already."""
-        frame, *more = [image] if isinstance(image, Frame) else itertools.islice(self._frames(image), 2)
+        encoder = self.encoder
+        frame, *more = [image] if isinstance(image, Frame) else itertools.islice(frames_of(image, self.crop), 2)
         if more:
             raise UsageError(f"{image}: this is a clip, and a still is needed; `rank best` picks its frames.")
-        pixels = encoder_input(frame.picture, self.input_size)
-        out = self.head(self.encoder({"pixels": pixels}) | {"masks": self.masks})
-        score, *passes = out["scores"][:, 0].tolist()
-        mean = sum(passes) / (len(passes) or 1)
-        spread = math.sqrt(sum((value - mean) ** 2 for value in passes) / max(1, len(passes) - 1))
-        unfamiliar = bool(out["distances"][0] > self.familiar_distance) or is_blank(pixels)
-        return Score(score, spread, unfamiliar, frame.index, frame.time_s, tuple(passes))
+        inputs = graph_inputs(frame.picture, self.preprocessing)
+        score = self.score_features(encoder(inputs)["features"][0])
+        unfamiliar = score.unfamiliar or is_blank(inputs["pixels"])
+        return replace(score, unfamiliar=unfamiliar, frame=frame.index, time_s=frame.time_s)
 
-    def compare(self, a: Picture, b: Picture) -> Comparison:
-        first, second = self.score_frame(a), self.score_frame(b)
+    def score_features(self, features: np.ndarray) -> Score:
+        out = self.head({"features": features[None], "masks": self.masks})
+        score, *passes = out["scores"][:, 0].tolist()
+        effects = {}
+        for index, (name, usual) in enumerate(self.usual.items()):
+            changed = features[None].copy()
+            changed[0, index] = usual
+            effects[name] = score - self.head({"features": changed, "masks": self.masks[:1]})["scores"].item()
+        properties = dict(zip(self.usual, features[: len(self.usual)].tolist(), strict=True))
+        unfamiliar = bool(out["distances"][0] > self.familiar_distance)
+        return Score(score, _deviation(passes), unfamiliar, None, None, tuple(passes), properties, effects)
+
+    def correct(self, score: Score, corrections: Mapping[str, float]) -> Score:
+        """Score again with some properties set by hand, as in `correct(score, {"head_in_view": 1})`."""
+        for name, value in corrections.items():
+            if name not in self.usual:
+                known = ", ".join(self.usual) or "none, since its encoder is no concept model"
+                raise UsageError(f"There is no property {name!r}; this ranker has {known}.")
+            if not 0 <= value <= 1:
+                raise UsageError(f"A property runs from 0 to 1, so {name} cannot be {value}.")
+        if not corrections:
+            return score
+        features = np.array([corrections.get(name, score.properties[name]) for name in self.usual], np.float32)
+        return replace(self.score_features(features), frame=score.frame, time_s=score.time_s)
+
+    def compare(self, a: Picture | Score, b: Picture | Score) -> Comparison:
+        first, second = (side if isinstance(side, Score) else self.score_frame(side) for side in (a, b))
         if first.unfamiliar or second.unfamiliar:
             return Comparison(None, None, first, second)
-        chance = 1 / (1 + math.exp(self.log_odds_per_score * (second.score - first.score)))
-        wins = (np.sign(np.subtract(first.passes, second.passes)) + 1) / 2
-        return Comparison(chance, float(wins.mean()) if wins.size else None, first, second)
+        differences = np.subtract(first.passes, second.passes)
+        doubt = _deviation(differences.tolist())
+        odds = log_odds(first.score - second.score, self.doubt_weight * doubt, self.rater_noise)
+        share = float(dropout_share(differences)) if differences.size else None
+        return Comparison(1 / (1 + math.exp(-odds)), share, first, second, doubt, self.rater_noise)
 
-    def _frames(self, image: Picture) -> Iterator[Frame]:
-        if isinstance(image, str | PathLike):
-            return read_frames(Path(image), self.crop)
-        picture = as_viewed(image) if isinstance(image, Image.Image) else from_array(np.asarray(image))
-        check_size(*picture.size, "The image")
-        return iter([Frame(cropped(picture, [self.crop], "The image"))])
+
+def strongest(effects: Mapping[str, float], count: int = 3) -> str:
+    """The largest effects as text, as in `head_angle -0.12; unshadowed +0.04`."""
+    ranked = sorted(effects.items(), key=lambda item: -abs(item[1]))[:count]
+    return "; ".join(f"{name} {effect:+.2f}" for name, effect in ranked if abs(effect) >= 0.005)
+
+
+def _deviation(values: list[float]) -> float:
+    mean = sum(values) / (len(values) or 1)
+    return math.sqrt(sum((value - mean) ** 2 for value in values) / max(1, len(values) - 1))
+
+
+def _upgrade(manifest: dict[str, Any]) -> None:
+    """Format 1 had one slope for both sources of doubt. Its chances stay as they were."""
+    slope = manifest["calibration"]["log_odds_per_score"]
+    manifest["calibration"] |= {"rater_noise": LOGISTIC_SD / max(slope, 1e-9), "doubt_weight": 0.0}
+    manifest["properties"] = {}

@@ -17,6 +17,7 @@ from scanworthy.errors import InputError, UsageError
 FORMAT_VERSION = 1
 DATABASE = "study.sqlite"
 OWNER = ""  # The owner's name in the log, which no rater can have.
+SLICES_ENDING = ".slices.jpeg"
 MAX_RATERS = 200
 _ROWS_PER_READ = 2000  # A reader blocks writers, so the log is read in short pieces.
 
@@ -52,6 +53,10 @@ class Item:
     set: str
     batch: int
     picture: str
+
+    @property
+    def is_volume(self) -> bool:
+        return self.picture.endswith(SLICES_ENDING)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """What every page shares."""
 
 import base64
+import hashlib
 import io
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,12 @@ def write_page(template: str, path: Path, **values: Any) -> None:
     page = render(template, **values)
     with replacing(path) as scratch:
         scratch.write_text(page, encoding="utf-8", errors="backslashreplace")
+
+
+def script(*names: str) -> dict[str, str]:
+    """Scripts joined for a page to hold, with the hash by which its security policy allows them alone."""
+    text = "\n".join((Path(__file__).parent / "templates" / name).read_text(encoding="utf-8") for name in names)
+    return {"text": text, "hash": "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}
 
 
 def data_url(picture: Image.Image) -> str:

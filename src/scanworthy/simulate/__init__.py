@@ -12,6 +12,7 @@ from scanworthy.simulate.motion import Motion
 from scanworthy.simulate.noise import Noise
 from scanworthy.simulate.plan import Plan, corrupt, draw, plan_from_json, plan_to_json, replay
 from scanworthy.simulate.spike import Spike
+from scanworthy.simulate.tremor import Tremor
 from scanworthy.simulate.wrap import DroppedLines, FoldOver
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "Noise",
     "Plan",
     "Spike",
+    "Tremor",
     "corrupt",
     "draw",
     "plan_from_json",

@@ -8,6 +8,8 @@ from scanworthy.images.arrays import Array
 from scanworthy.simulate.head import Head
 from scanworthy.simulate.kspace import magnitude, separable, weigh_lines
 
+_SMEAR_PERIOD = 61
+
 
 @dataclass(frozen=True)
 class Ghosting:
@@ -50,8 +52,10 @@ def draw_ghosting(severity: float, rng: np.random.Generator, axis: int) -> Ghost
     cycle = cycle - (cycle.mean() if cycle.max() > 0 else 0)
     cycle *= 0.5 * severity**1.2 / cycle.std()
     spared = rng.uniform(0, 0.015) * rng.integers(2)
-    if rng.uniform() < 0.12:
+    if rng.uniform() < 0.18:
+        if rng.uniform() < 0.4:  # An eye moves without a rhythm, so it smears.
+            cycle = rng.normal(size=_SMEAR_PERIOD) * cycle.std()
         direction = rng.normal(size=3)
-        source = direction / np.linalg.norm(direction) * rng.uniform(20, 65)
-        return Ghosting(axis, tuple((3 * cycle).tolist()), 0.0, tuple(source.tolist()), rng.uniform(14, 24))
+        source = direction / np.linalg.norm(direction) * rng.uniform(20, 55)
+        return Ghosting(axis, tuple((4 * cycle).tolist()), 0.0, tuple(source.tolist()), rng.uniform(16, 26))
     return Ghosting(axis, tuple(cycle.tolist()), float(spared))

@@ -9,6 +9,7 @@ from scanworthy.images.arrays import Array
 from scanworthy.simulate.head import Head
 from scanworthy.simulate.kspace import magnitude, weigh_lines
 from scanworthy.simulate.rigid import resample
+from scanworthy.simulate.tremor import Tremor, draw_tremor
 
 _CENTRE_WIDTH_PER_MM = 0.005  # The lines that set where the head appears to be.
 _MM_PER_DEGREE = 1.0  # About what a degree moves the cortex.
@@ -21,13 +22,14 @@ class Motion:
 
     `moves_per_mm` are the rising frequencies at which the pose changes, and `schedule` is the index of the
     pose before, between and after them. A pose is the logarithm of a rigid transform about the head's
-    centre: a rotation vector in degrees, then a translation in millimetres.
+    centre: a rotation vector in degrees, then a translation in millimetres. `kind` only names the trajectory.
     """
 
     axis: int
     moves_per_mm: tuple[float, ...]
     schedule: tuple[int, ...]
     poses: tuple[tuple[float, ...], ...]
+    kind: str = ""
 
     def centred(self) -> "Motion":
         """Less the mean pose at the centre of k-space, so that the head stays where its labels are."""
@@ -66,16 +68,19 @@ def _source_voxels(pose: tuple[float, ...], head: Head) -> np.ndarray:
     return np.linalg.inv(to_mm) @ expm(-logarithm) @ to_mm
 
 
-def draw_motion(severity: float, rng: np.random.Generator, axis: int) -> Motion:
+def draw_motion(severity: float, rng: np.random.Generator, axis: int) -> Motion | Tremor:
+    kind = str(rng.choice(["sudden", "nod", "drift", "tremor"], p=[0.28, 0.24, 0.13, 0.35]))
+    if kind == "tremor":
+        return draw_tremor(severity, rng, axis)
     # A small move near the centre of k-space does about the harm of a large one further out.
     lateness = rng.uniform()
     size_mm = severity**1.15 * (5 + 15 * lateness)
     onset = (0.022 + 0.08 * lateness) * (1.5 - severity)
-    moves, schedule, poses = (_sudden, _sudden, _nods, _nods, _drift)[rng.integers(5)](onset, rng)
+    moves, schedule, poses = {"sudden": _sudden, "nod": _nods, "drift": _drift}[kind](onset, rng)
     if rng.uniform() < 0.5:
         moves, schedule = [-move for move in reversed(moves)], schedule[::-1]
     poses = size_mm * poses / [*[_MM_PER_DEGREE] * 3, 1, 1, 1]
-    return Motion(axis, tuple(map(float, moves)), tuple(schedule), tuple(map(tuple, poses))).centred()
+    return Motion(axis, tuple(map(float, moves)), tuple(schedule), tuple(map(tuple, poses)), kind).centred()
 
 
 _Trajectory = tuple[list[float], list[int], np.ndarray]

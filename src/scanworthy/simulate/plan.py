@@ -19,9 +19,10 @@ from scanworthy.simulate.head import Head
 from scanworthy.simulate.motion import Motion, draw_motion
 from scanworthy.simulate.noise import Noise, draw_noise
 from scanworthy.simulate.spike import Spike, draw_spike
+from scanworthy.simulate.tremor import Tremor
 from scanworthy.simulate.wrap import DroppedLines, FoldOver, draw_wrap
 
-Artefact: TypeAlias = Bias | Blur | DroppedLines | FoldOver | Ghosting | Motion | Noise | Spike
+Artefact: TypeAlias = Bias | Blur | DroppedLines | FoldOver | Ghosting | Motion | Noise | Spike | Tremor
 Plan: TypeAlias = dict[str, Artefact]
 
 # In the order of acquisition: the head and the coils, then the encoding, then the receiver.

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TypeAlias
 
 from matplotlib.figure import Figure
 
 from scanworthy.files import replacing
 from scanworthy.tables import write_table
-from scanworthy.training.loop import Point
+
+Point: TypeAlias = dict[str, float]
 
 
 def write_curves(curves: Mapping[str, list[Point]], stem: Path) -> None:

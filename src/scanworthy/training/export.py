@@ -6,7 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import onnx
 import torch
+from onnx import numpy_helper
 from torch import nn
 
 from scanworthy.models.runtime import onnx_runtime
@@ -26,6 +28,7 @@ def export_graph(
             dynamic_shapes=dict(free_axes),
             output_names=list(outputs),
             verbose=False,
+            optimize=False,  # It would fold batch norm into the weights, which onnxruntime does when it loads them.
         )
     assert program is not None
     proto = program.model_proto
@@ -33,7 +36,26 @@ def export_graph(
     graph = proto.graph
     for part in (graph, *graph.node, *graph.value_info, *graph.input, *graph.output, *graph.initializer):
         part.ClearField("metadata_props")
+    _store_halves(graph)
     return proto.SerializeToString()
+
+
+def in_half_precision(network: nn.Module) -> dict[str, torch.Tensor]:
+    """Round a network's matrices as they will be stored, since its graph must be of that. Returns what to store."""
+    for matrix in (parameter for parameter in network.parameters() if parameter.ndim > 1):
+        matrix.data.copy_(matrix.half())
+    matrices = {name for name, parameter in network.named_parameters() if parameter.ndim > 1}
+    return {name: tensor.half() if name in matrices else tensor for name, tensor in network.state_dict().items()}
+
+
+def _store_halves(graph: onnx.GraphProto) -> None:
+    """Weights that lose nothing by it are stored in half the bytes, and widened when the graph is loaded."""
+    for tensor in graph.initializer:
+        values = numpy_helper.to_array(tensor)
+        if values.dtype == np.float32 and values.size > 1000 and np.array_equal(values, values.astype(np.float16)):
+            name = tensor.name
+            tensor.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
+            graph.node.insert(0, onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))
 
 
 def verify_graph(graph: bytes, network: nn.Module, inputs: Mapping[str, np.ndarray], tolerance: float = 1e-3) -> None:

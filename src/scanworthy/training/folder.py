@@ -14,15 +14,13 @@ from torch import Tensor
 
 from scanworthy import __version__
 from scanworthy.errors import InputError
-from scanworthy.models.folder import FORMAT_VERSION, MANIFEST, WEIGHTS
+from scanworthy.models.folder import FORMAT_VERSION, MANIFEST, WEIGHTS, kind_of
 
 
 def claim(out: Path, kind: str) -> None:
     """Before the work starts: `out` must be new, empty, or an earlier model of this kind."""
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        manifest = out / MANIFEST
-        if not manifest.is_file() or f'"kind": "{kind}"'.encode() not in manifest.read_bytes():
-            raise InputError(out, "This exists and is not an earlier model of this kind; choose another --out.")
+    if out.exists() and (not out.is_dir() or any(out.iterdir())) and kind_of(out) != kind:
+        raise InputError(out, "This exists and is not an earlier model of this kind; choose another --out.")
 
 
 @contextmanager

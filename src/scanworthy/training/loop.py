@@ -16,9 +16,9 @@ from torch import Tensor, nn
 from scanworthy.errors import InputError, UsageError
 from scanworthy.files import replacing
 from scanworthy.progress import say, track
+from scanworthy.training.curves import Point, write_curves
 from scanworthy.training.schedule import EPS_START, Optimisation
 
-Point: TypeAlias = dict[str, float]
 # Takes the network, the step's generator and eps; returns `loss` and any other figures to log.
 Objective: TypeAlias = Callable[[Callable[..., Any], np.random.Generator, float], dict[str, Tensor]]
 
@@ -38,38 +38,44 @@ class Stage:
     identity: str
 
 
-def make_fabric(device: str) -> Fabric:
+def make_fabric(device: str, devices: int = 1, mixed_on_cpu: bool = True) -> Fabric:
     """On `cpu`, `cuda` or `auto`, in mixed precision where the hardware has bfloat16."""
     if device == "cuda" and not torch.cuda.is_available():
         raise UsageError("torch finds no CUDA device; use --device cpu.")
     if device != "cpu" and torch.cuda.is_available():
         device, mixed = "cuda", torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        device, mixed = "cpu", bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    return Fabric(accelerator=device, devices=1, precision="bf16-mixed" if mixed else "32-true")
+        device, mixed = "cpu", mixed_on_cpu and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    if device == "cuda" and devices > torch.cuda.device_count():
+        raise UsageError(f"--devices is {devices}, and torch finds {torch.cuda.device_count()} CUDA devices.")
+    strategy, precision = "ddp" if devices > 1 else "auto", "bf16-mixed" if mixed else "32-true"
+    fabric = Fabric(accelerator=device, strategy=strategy, devices=devices, precision=precision)  # type: ignore[arg-type]
+    if devices > 1:
+        fabric.launch()  # Starts this same command once more for each further device.
+    return fabric
 
 
-def fit(
-    network: nn.Module,
-    stage: Stage,
-    fabric: Fabric,
-    checkpoint: Path,
-    on_curve: Callable[[list[Point]], None],
-) -> list[Point]:
-    """Train `network` in place, from `checkpoint` if there is one. Returns its learning curve."""
+def fit(network: nn.Module, stage: Stage, fabric: Fabric, checkpoints: Path) -> list[Point]:
+    """Train `network` in place, from its checkpoint if there is one. Returns its learning curve.
+
+    With several devices, each draws a batch of its own, and the first writes the files.
+    """
+    checkpoint, leading = checkpoints / f"{stage.name}.pt", fabric.is_global_zero
     optimisers = stage.optimisation.optimisers(network.to(fabric.device))
     first, curve = _restore(checkpoint, stage, network, optimisers)
     model, *wrapped = fabric.setup(network, *optimisers)
     steps = stage.optimisation.steps
     interval = max(min(steps, 100), steps // (60 if stage.optimisation.published else 15))
-    if 0 < first < steps:
+    if leading and 0 < first < steps:
         say(f"{stage.name}: resuming at step {first} of {steps}")
     recent: list[dict[str, Tensor]] = []
     started = saved = time.monotonic()
-    for step in track(range(first, steps), stage.name):
+    for step in track(range(first, steps), stage.name) if leading else range(first, steps):
         rate, eps = stage.optimisation.rate_and_eps(step, [point["validation_loss"] for point in curve])
         model.train(step < stage.optimisation.norm_steps)  # No network here has dropout.
-        figures = stage.training(model, _generator(stage, "training", step), eps)
+        figures = stage.training(
+            model, _generator(stage, "training", step * fabric.world_size + fabric.global_rank), eps
+        )
         if not torch.isfinite(figures["loss"]):
             raise FloatingPointError(f"The loss of {stage.name} is not finite at step {step}.")
         fabric.backward(figures["loss"])
@@ -89,14 +95,15 @@ def fit(
             recent = []
             minutes_left = (time.monotonic() - started) / (done - first) * (steps - done) / 60
             shown = ", ".join(f"{name.replace('_', ' ')} {value:.3f}" for name, value in validation.items())
+        if validating and leading:
             say(f"{stage.name}: step {done} of {steps}, {shown}; {minutes_left:.0f} min left")
-        if validating or time.monotonic() - saved > _CHECKPOINT_SECONDS:
+        if leading and (validating or time.monotonic() - saved > _CHECKPOINT_SECONDS):
             state = {"network": network.state_dict(), "optimisers": [o.state_dict() for o in optimisers]}
             with replacing(checkpoint) as scratch:
                 torch.save(state | {"identity": stage.identity, "step": done, "curve": curve}, scratch)
             saved = time.monotonic()
-        if validating:
-            on_curve(curve)
+        if validating and leading:
+            write_curves({stage.name: curve}, checkpoints / stage.name)
     network.eval().requires_grad_(False)
     return curve
 

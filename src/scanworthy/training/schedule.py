@@ -31,10 +31,10 @@ class Optimisation:
         if self.published:
             return [torch.optim.Adam(parameters, self.rate)]
         matrices, others = [p for p in parameters if p.ndim == 2], [p for p in parameters if p.ndim != 2]
-        return [
-            torch.optim.Muon(matrices, self.rate, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
-            torch.optim.AdamW(others, self.rate, betas=(0.9, 0.98), weight_decay=0.0),
-        ]
+        adam = torch.optim.AdamW(others, self.rate, betas=(0.9, 0.98), weight_decay=0.0, fused=True)
+        if not matrices:
+            return [adam]
+        return [torch.optim.Muon(matrices, self.rate, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"), adam]
 
     def rate_and_eps(self, step: int, validation_losses: list[float]) -> tuple[float, float]:
         if self.published:

@@ -1,18 +1,20 @@
 """`rank annotate`: make or extend a study, and serve it."""
 
+import hashlib
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import filelock
+import numpy as np
+from PIL import Image
 
-from scanworthy.errors import InputError, UsageError
+from scanworthy.errors import InputError, UsageError, missing_extra
 from scanworthy.images.frame import Crop
 from scanworthy.progress import say
 from scanworthy.rank import intake
-from scanworthy.rank.pixels import encoder_input
-from scanworthy.rank.study import DATABASE, Study, new_token
+from scanworthy.rank.study import DATABASE, Item, Study, new_token
 
 _MAX_CRITERIA_BYTES = 100_000
 # Fixed when the study is made, since answers given under one mean something else under another.
@@ -72,15 +74,17 @@ def _read_criteria(path: Path) -> str:
         raise InputError(path, "The criteria are not UTF-8 text; save them as plain text.") from None
 
 
-def _describer(encoder_name: str) -> intake.Describe:
+def _describer(encoder_name: str) -> intake.Describer:
     try:
-        from scanworthy.training.rank.encoders import DEFAULT_ENCODER, load_encoder
+        from scanworthy.training.rank.encoders import VolumeEncoder, load_encoder
     except ImportError:
-        raise UsageError(
-            'Features need the `train` extra. In the project\'s folder, run: pip install ".[train]"'
-        ) from None
-    encoder = load_encoder(DEFAULT_ENCODER if encoder_name == "default" else encoder_name)
-    return lambda picture: encoder.features(encoder_input(picture, encoder.input_size))
+        raise missing_extra("--features", "train") from None
+    encoder = load_encoder(None if encoder_name == "default" else encoder_name)
+
+    def describe(item: Item, picture: Image.Image) -> np.ndarray:
+        return encoder.features(Path(item.path)) if isinstance(encoder, VolumeEncoder) else encoder.features(picture)
+
+    return intake.Describer(hashlib.sha256(encoder.graph).hexdigest(), describe)
 
 
 def serve_study(folder: Path, host: str, port: int | None, open_browser: bool) -> None:

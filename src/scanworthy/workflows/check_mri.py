@@ -1,66 +1,108 @@
 """`mri check`: many scans in; a table, pages and maps out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from scanworthy.artefacts import CAUSES
+from scanworthy.cohort import runner
+from scanworthy.cohort.index import remembered_series
 from scanworthy.cohort.layout import Layout
-from scanworthy.errors import InputError, UsageError
-from scanworthy.images.nifti import write_nifti
+from scanworthy.cohort.metadata import Metadata, entity
+from scanworthy.cohort.records import Record, place_name, signature
+from scanworthy.cohort.runner import Job, Spread, Task
+from scanworthy.errors import UsageError
 from scanworthy.images.sources import Source, find_sources
-from scanworthy.mri import Model, Result, check
-from scanworthy.mri.result import COLUMNS
-from scanworthy.progress import say, track
+from scanworthy.mri.result import COLUMNS, Result
+from scanworthy.progress import say
 from scanworthy.tables import write_table
+from scanworthy.workflows.check_scan import Checking, check_one
+
+_RANKER_COLUMNS = ("ranker_score", "ranker_spread", "ranker_unfamiliar")
+_OWN_COLUMNS = (*COLUMNS, *_RANKER_COLUMNS, "report", "id")
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Some scans, how they are checked, and what else is known of them."""
+
+    sources: Sequence[Source]
+    checking: Checking
+    metadata: Metadata | None = None
+    records: dict[str, Record] = field(default_factory=dict)
+
+    def tasks(self, sources: Iterable[Source]) -> list[Task]:
+        settings = self.checking.fingerprint()
+        return [
+            Task(
+                place_name(s.first_file), signature(s.files, settings, s.problem), (s.absolute(), str(s.path), settings)
+            )
+            for s in sources
+        ]
+
+    def check(self, spread: Spread) -> None:
+        checking, tasks = self.checking, self.tasks(spread.share(self.sources))
+        job = Job(partial(check_one, checking), checking.layout.records, "Checking", checking.extras)
+        for task, record in runner.run(job, tasks, spread.workers):
+            self.records[task.name] = record
+            if record.failure:
+                say(f"{task.subject[1]}: {record.failure}")
+
+    def gather(self) -> None:
+        """Take up what earlier runs did, and check nothing."""
+        for task in self.tasks(self.sources):
+            if (record := self.checking.layout.records.read(task.name)) and record.signature == task.signature:
+                self.records[task.name] = record
+
+    def rows(self) -> list[dict[str, Any]]:
+        """Of the scans that are done, in their order."""
+        rows, layout, unmatched = [], self.checking.layout, 0
+        for source in self.sources:
+            if record := self.records.get(name := place_name(source.first_file)):
+                row = Result("", source.series, "error", record.failure).row() if record.failure else record.rows[0]
+                page = layout.page(source)
+                link = page.relative_to(layout.root).as_posix() if self.checking.report and page.exists() else None
+                known = self.metadata.of(source.path.absolute(), source.stem) if self.metadata else {}
+                unmatched += known is None
+                own = {"path": str(source.path), "report": link, "session": entity(source.path, "ses")}
+                rows.append(row | own | {"id": name + record.signature[:8]} | (known or {}))
+        if unmatched:
+            say(f"{unmatched} of {len(rows)} scans have no row in the metadata.")
+        return rows
+
+    def write(self, rows: Sequence[dict[str, Any]]) -> None:
+        layout, joined = self.checking.layout, list(self.metadata.columns if self.metadata else ())
+        ranked = _RANKER_COLUMNS if self.checking.ranker else ()
+        write_table(layout.table, [*COLUMNS, "report", *ranked, *joined], rows)
+        if self.checking.report:
+            from scanworthy.reports.cohort import write_index
+
+            write_index(rows, joined, len(self.sources), layout.index)
+        else:
+            layout.index.unlink(missing_ok=True)
+
+    def run(self, spread: Spread, with_table: bool = True) -> list[dict[str, Any]]:
+        try:
+            self.check(spread)
+        finally:
+            # After an interruption, the scans that were done are still listed. Shards would each list only theirs.
+            if (rows := self.rows()) and with_table and not spread.shard:
+                self.write(rows)
+        return rows
+
+
+def read_metadata(table: Path | None) -> Metadata | None:
+    return Metadata(table, _OWN_COLUMNS) if table else None
 
 
 def check_scans(
-    inputs: Sequence[Path],
-    out: Path,
-    *,
-    maps: bool = False,
-    report: bool = True,
-    model_folder: Path | None = None,
+    inputs: Sequence[Path], out: Path, spread: Spread | None = None, metadata: Path | None = None, **options: Any
 ) -> list[dict[str, Any]]:
-    """Check every scan among `inputs`, and return the rows of `scans.tsv`."""
-    layout = Layout(out)
-    sources = find_sources(inputs, skip=layout.pages)
+    """Check every scan among `inputs` that is new or changed, and return the rows of `scans.tsv`."""
+    layout, known = Layout(out.absolute()), read_metadata(metadata)
+    layout.claim()
+    sources = find_sources(inputs, layout.pages, partial(remembered_series, layout.records))
     if not sources or not any(path.exists() or path.is_symlink() for path in inputs):
         raise UsageError(f"There is no NIfTI, MGZ, NRRD or DICOM scan at {', '.join(map(str, inputs))}.")
-    model = Model.load(model_folder)
-    layout.claim()
-    rows = []
-    try:
-        for source in track(sources, "Checking"):
-            rows.append(_check_one(source, model, layout, maps, report))
-    finally:
-        # After an interruption, the scans that were done are still listed.
-        if rows:
-            write_table(layout.table, [*COLUMNS, "report"], rows)
-            layout.index.unlink(missing_ok=True)
-        if rows and report:
-            from scanworthy.reports.mri import write_index
-
-            write_index(rows, layout.index)
-    return rows
-
-
-def _check_one(source: Source, model: Model, layout: Layout, maps: bool, report: bool) -> dict[str, Any]:
-    try:
-        result = check(source, model=model)
-    except InputError as error:
-        say(str(error))
-        result = Result(str(source.path), source.series, "error", error.finding)
-    for name in result.maps if maps else ():
-        write_nifti(result.maps[name], layout.map(source, name))
-    if not result.maps:
-        # Maps of what this file used to be would now mislead.
-        for name in ("GM", *CAUSES):
-            layout.map(source, name).unlink(missing_ok=True)
-    if not report:
-        return result.row()
-    from scanworthy.reports.mri import write_scan_page
-
-    write_scan_page(result, source.stem, layout.page(source))
-    return result.row() | {"report": layout.page(source).relative_to(layout.root).as_posix()}
+    return Cohort(sources, Checking(layout, **options), known).run(spread or Spread())

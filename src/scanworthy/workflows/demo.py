@@ -17,7 +17,7 @@ _CORRUPTIONS = [*({name: 0.7} for name in ARTEFACTS), {"motion": 0.5, "noise": 0
 def run_demo(out: Path, seed: int) -> list[dict[str, Any]]:
     Layout(out).claim()
     folder = out / "demo-scans"
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(SAMPLE.with_name("NOTICE.txt"), folder / "NOTICE.txt")
     scans = [Path(shutil.copyfile(SAMPLE, folder / SAMPLE.name))]
     for severities in track(_CORRUPTIONS, "Simulating"):

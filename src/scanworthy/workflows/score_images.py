@@ -3,49 +3,64 @@
 import bisect
 import re
 from collections.abc import Sequence
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from scanworthy.errors import InputError, UsageError
+from scanworthy.cohort.records import RECORDS, Records
+from scanworthy.cohort.runner import Spread
+from scanworthy.errors import UsageError
 from scanworthy.files import PAGE_MARK, refuse_foreign, replacing
-from scanworthy.images.clips import find_pictures, pick_frames, read_frames
-from scanworthy.progress import count, say, track
+from scanworthy.images.clips import pick_frames, read_frames
+from scanworthy.models.folder import fingerprint
+from scanworthy.progress import count
 from scanworthy.rank import Ranker, Score, best
+from scanworthy.rank.ranker import ENCODER_GRAPH, KIND, strongest
 from scanworthy.tables import claim_table, write_table
+from scanworthy.workflows.picture_cohort import Rows, frame_cells, run_pictures
 
 COLUMNS = ("path", "frame", "score", "spread", "rank", "unfamiliar", "error", "time_s")
 _BEST_COLUMNS = ("frame", "time_s", "score", "spread", "unfamiliar", "frozen", "best", "file")
 _BEST_FILE = re.compile(r"best-\d+_frame-\d+\.png")
 
 
-def score_files(inputs: Sequence[Path], ranker: Ranker, out: Path, report: bool = False) -> list[dict[str, Any]]:
+def score_files(
+    inputs: Sequence[Path], model: Path, out: Path, spread: Spread, crop: str | None, seed: int, report: bool
+) -> Rows:
     """Write a row for each still and frame, and one for each file that cannot be read. Returns the rows."""
     claim_table(out, b"unfamiliar")
     if report:
         refuse_foreign(out.with_suffix(".html"), PAGE_MARK)
-    files = find_pictures(inputs)
-    if not files or not any(path.exists() for path in inputs):
-        raise UsageError(f"There is no still or clip at {', '.join(map(str, inputs))}.")
-    rows = []
-    for file in track(files, "Scoring"):
-        blank = dict.fromkeys(COLUMNS, "") | {"path": str(file)}
-        try:
-            # A clip that breaks off gets no scores at all, so that its rest is not taken for the whole.
-            frames = count(read_frames(file, ranker.crop), f"{file.name}, frames")
-            rows += [blank | _cells(ranker.score_frame(frame)) for frame in frames]
-        except InputError as error:
-            say(str(error))
-            rows.append(blank | {"error": error.finding})
-    ranked = [row for row in rows if row["unfamiliar"] is False]
-    rising = sorted(row["score"] for row in ranked)
-    for row in ranked:
-        row["rank"] = len(rising) - bisect.bisect_right(rising, row["score"]) + 1
-    write_table(out, COLUMNS, rows)
-    if report:
-        from scanworthy.reports.ranking import write_gallery
+    settings = model.absolute(), crop, seed, fingerprint(model, KIND, ENCODER_GRAPH)
+    ranker = _load(*settings)
+    ranker.refuse_volumes()
+    columns = [*COLUMNS, *(["drivers", *ranker.usual] if ranker.usual else [])]
 
-        write_gallery(rows, ranker.crop, out.with_suffix(".html"))
-    return rows
+    def write(rows: Rows) -> None:
+        ranked = [row for row in rows if row.get("unfamiliar") is False]
+        rising = sorted(row["score"] for row in ranked)
+        for row in ranked:
+            row["rank"] = len(rising) - bisect.bisect_right(rising, row["score"]) + 1
+        write_table(out, columns, (dict.fromkeys(columns, "") | row for row in rows))
+        if report:
+            from scanworthy.reports.ranking import write_gallery
+
+            write_gallery(rows, ranker.crop, out.with_suffix(".html"))
+
+    records = Records(out.with_name(f".{out.name}{RECORDS}").absolute(), out.parent)
+    return run_pictures(inputs, partial(_rows_of, settings), repr(settings[1:]), records, spread, write)
+
+
+@lru_cache(maxsize=1)
+def _load(model: Path, crop: str | None, seed: int, version: str) -> Ranker:
+    return Ranker.load(model, crop=crop, seed=seed)
+
+
+def _rows_of(settings: tuple[Path, str | None, int, str], file: Path) -> Rows:
+    ranker = _load(*settings)
+    return [
+        _cells(ranker.score_frame(frame)) for frame in count(read_frames(file, ranker.crop), f"{file.name}, frames")
+    ]
 
 
 def pick_best(clip: Path, ranker: Ranker, out: Path, top: int) -> list[dict[str, Any]]:
@@ -77,10 +92,6 @@ def pick_best(clip: Path, ranker: Ranker, out: Path, top: int) -> list[dict[str,
 
 
 def _cells(score: Score) -> dict[str, Any]:
-    return {
-        "frame": "" if score.frame is None else score.frame,
-        "time_s": "" if score.frame is None or score.time_s is None else round(score.time_s, 4),
-        "score": round(score.score, 6),
-        "spread": round(score.spread, 6),
-        "unfamiliar": score.unfamiliar,
-    }
+    cells = {name: round(value, 4) for name, value in score.properties.items()} | frame_cells(score.frame, score.time_s)
+    cells |= {"score": round(score.score, 6), "spread": round(score.spread, 6), "unfamiliar": score.unfamiliar}
+    return cells | ({"drivers": strongest(score.effects)} if score.effects else {})

@@ -12,7 +12,7 @@ from scanworthy.errors import InputError, UsageError
 from scanworthy.progress import say
 from scanworthy.rank import results
 from scanworthy.rank.judgements import from_pair_rows
-from scanworthy.rank.labels import Example, by_set, percentiles_within, pick_sets, read_rows
+from scanworthy.rank.labels import Example, by_set, own_scales, percentiles_within, pick_sets, read_rows
 from scanworthy.rank.ledger import Ledger
 from scanworthy.rank.study import Item, Study
 from scanworthy.tables import Row, claim_table, write_table
@@ -110,11 +110,14 @@ def study_examples(folder: Path, only_set: str | None) -> tuple[list[Example], s
             _warn(summary.name, summary.warnings)
             ranked = [row for row in summary.rows if row["rank"]]
             percentiles = percentiles_within(np.array([row["score"] for row in ranked]), np.zeros(len(ranked)))
+            view = ledger.view(summary.name)
+            opinions = dict(zip(view.ids, own_scales(len(view.ids), view.judgements), strict=True))
             for row, percentile in zip(ranked, percentiles, strict=True):
                 item = ledger.items[row["id"]]
-                examples.append(
-                    Example(study.pictures / item.picture, None, item.patient or item.path, item.set, percentile)
-                )
+                # A volume's picture holds only some of its slices.
+                path = Path(item.path) if item.is_volume else study.pictures / item.picture
+                patient, name = item.patient or item.path, Path(_name(item)).name
+                examples.append(Example(path, None, patient, item.set, percentile, None, opinions[item.id], name))
     if not examples:
         raise InputError(folder, "Nobody has answered yet, so there is no ranking to learn.")
     return examples, ledger.settings["crop"]

@@ -1,33 +1,41 @@
-"""Measuring, on the validation scans, how the model's doubt maps to its real errors."""
+"""Measuring, on clean and corrupted copies of scans, how the model's doubt maps to its real errors."""
+
+from dataclasses import replace
 
 import numpy as np
+from scipy import optimize
 
 from scanworthy import simulate
+from scanworthy.images.volume import Volume
 from scanworthy.models.runtime import Runtime
-from scanworthy.mri.model import Calibration, predict
-from scanworthy.mri.prepare import normalise
+from scanworthy.mri.calibration import Calibration
+from scanworthy.mri.model import predict
+from scanworthy.mri.prepare import WorkingGrid, normalise
 from scanworthy.mri.summarise import dice, doubt
 from scanworthy.progress import track
 from scanworthy.training.mri.samples import draw_severities
 from scanworthy.training.mri.scans import Scans
 
 _COVERAGE = 0.9
+_CLEAN_SHARE = 0.15
 
 
 def calibrate(runtime: Runtime, scans: Scans, copies: int, seed: int) -> tuple[Calibration, dict[str, float]]:
-    """Fit on `copies` validation scans, in turn: first clean, then corrupted. Also returns figures."""
-    rng = np.random.default_rng(seed)
-    count = min(len(scans.validation), max(1, copies // 2))
-    cases = []
-    for index in track(range(max(copies, count + 1)), "Calibrating"):
-        scan = scans.validation[index % len(scans.validation)]
-        severities = {} if index < count else draw_severities(rng, (0, 0.7, 0.3))
-        plan = simulate.draw(severities, seed=int(rng.integers(2**63)))
-        views = (
-            normalise(simulate.replay(view.numpy(), plan, spacing_mm=[scans.spacing_mm] * 3))
-            for view in (scan.averaged, scan.sampled)
-        )
-        prediction, truth = predict(runtime, *views), scan.labels[0].float().numpy()
+    """Fit on `copies` scans, first clean and then corrupted. Also returns the validation scans' figures.
+
+    A few validation scans cannot show a 90% range, so training scans make up the number.
+    """
+    rng, held = np.random.default_rng(seed), len(scans.validation)
+    pool = [*scans.validation, *scans.training][: max(1, round(_CLEAN_SHARE * copies))]
+    cases, severities = [], []
+    for index in track(range(max(copies, len(pool) + 1)), "Calibrating"):
+        scan, spacing = pool[index % len(pool)], [scans.spacing_mm] * 3
+        drawn = {} if index < len(pool) else draw_severities(rng, (0, 0.75, 0.25))
+        voxels = simulate.corrupt(scan.averaged, drawn, spacing_mm=spacing, seed=int(rng.integers(2**63)))
+        volume = Volume(normalise(voxels.numpy()), np.diag([*spacing, 1]))
+        whole = WorkingGrid(volume.grid, scans.spacing_mm, tuple(np.arange(size, dtype=float) for size in voxels.shape))
+        prediction, truth = predict(runtime, volume, whole), scan.labels[0].float().numpy()
+        severities.append(prediction.severities)
         cases.append(
             (
                 doubt(prediction.variances.sum(axis=0), prediction.foreground),
@@ -36,21 +44,35 @@ def calibrate(runtime: Runtime, scans: Scans, copies: int, seed: int) -> tuple[C
             )
         )
     doubts, shortfalls, volume_errors = np.array(cases).T
-    x, y = np.log(doubts), np.log(shortfalls)
-    # Bounded, so that an undertrained model still expects less Dice where it has more doubt.
-    power = np.clip(np.mean((x - x.mean()) * y) / (x.var() + 1e-6), 0.5, 2)
-    scale = np.exp(np.mean(y - power * x))
-    expected = np.minimum(1, scale * doubts**power)
     sizes = np.array([[(s.labels[1] == 1).sum(), (s.labels[0] > 0.5).sum()] for s in scans.training], dtype=float)
-    calibration = Calibration(
-        dice_scale=float(scale),
-        dice_power=float(power),
-        volume_margin=float(np.quantile(volume_errors / expected, _COVERAGE, method="higher")),
-        labelled_ml_range=_range(sizes[:, 0] * scans.spacing_mm**3 / 1000),
-        foreground_share_range=_range(sizes[:, 1] / sizes[:, 0]),
-    )
-    figures = {"dice_clean": 1 - shortfalls[:count].mean(), "dice_corrupted": 1 - shortfalls[count:].mean()}
-    return calibration, {name: round(float(value), 4) for name, value in figures.items()}
+    ranges = _range(sizes[:, 0] * scans.spacing_mm**3 / 1000), _range(sizes[:, 1] / sizes[:, 0])
+    calibration = fit_errors(Calibration(1, 1, 0, *ranges), doubts, np.array(severities), shortfalls, volume_errors)
+    order = np.arange(len(cases))
+    clean, validating = order < len(pool), order % len(pool) < held
+    figures = {"dice_clean": shortfalls[validating & clean], "dice_corrupted": shortfalls[validating & ~clean]}
+    return calibration, {name: round(1 - float(values.mean()), 4) for name, values in figures.items()}
+
+
+def fit_errors(
+    start: Calibration, doubts: np.ndarray, severities: np.ndarray, shortfalls: np.ndarray, volume_errors: np.ndarray
+) -> Calibration:
+    count = severities.shape[1]
+    # Bounded, so that an undertrained model still expects less Dice where it has more doubt.
+    bounds = np.transpose([(-np.inf, np.inf), (0.5, 2), *[(-0.5, 1)] * count])
+    terms = np.column_stack([np.ones(len(doubts)), np.log(doubts), severities])
+    level, power, *per_severity = optimize.lsq_linear(terms, np.log(shortfalls), tuple(bounds)).x.tolist()
+    fitted = replace(start, dice_scale=float(np.exp(level)), dice_power=power, dice_per_severity=tuple(per_severity))
+    expected = [fitted.shortfall(*case) for case in zip(doubts, severities, strict=True)]
+    terms = np.column_stack([np.ones(len(doubts)), expected, severities**2])
+    floor, margin, *per_severity = _quantile_regression(terms, volume_errors).tolist()
+    return replace(fitted, volume_floor=floor, volume_margin=margin, volume_per_severity=tuple(per_severity))
+
+
+def _quantile_regression(terms: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Weights, none negative, whose sum of terms lies above _COVERAGE of the values."""
+    identity = np.eye(len(values))
+    costs = np.repeat([1e-6, _COVERAGE, 1 - _COVERAGE], [terms.shape[1], len(values), len(values)])
+    return optimize.linprog(costs, A_eq=np.hstack([terms, identity, -identity]), b_eq=values).x[: terms.shape[1]]
 
 
 def _range(values: np.ndarray) -> tuple[float, float]:

@@ -18,13 +18,19 @@ def draw_field(rng: np.random.Generator, spacing_mm: float, tight: bool) -> tupl
     return tuple(16 * max(1, round(rng.uniform(low, high + 16) / spacing_mm / 16 - 0.01)) for low, high in ranges)
 
 
+def draw_centre_mm(brain_box_mm: np.ndarray, height_mm: float, rng: np.random.Generator) -> np.ndarray:
+    """Where a field of view is centred: the top of the head is in it, and the neck takes what is left."""
+    centre = brain_box_mm.mean(axis=0) + rng.uniform([-8, -4, 0], [8, 16, 0])
+    spare = max(0, height_mm - np.ptp(brain_box_mm[:, 2]))
+    centre[2] += min(rng.uniform(2, 40), spare * 0.7) - spare / 2
+    return centre
+
+
 def frame(
     image: Tensor, scan: Scan, shape: tuple[int, ...], spacing_mm: float, rng: np.random.Generator
 ) -> tuple[Tensor, Tensor]:
     """`image` and the scan's labels, shifted, perhaps mirrored, turned and scaled, in a field of `shape`."""
-    centre = scan.box.mean(axis=0) + rng.uniform([-8, -4, 0], [8, 16, 0]) / spacing_mm
-    spare = max(0, shape[2] - (scan.box[1, 2] - scan.box[0, 2]))
-    centre[2] += min(rng.uniform(2, 40) / spacing_mm, spare * 0.7) - spare / 2
+    centre = draw_centre_mm(scan.box * spacing_mm, shape[2] * spacing_mm, rng) / spacing_mm
     start = (centre - np.array(shape) / 2).round().astype(int)
     # Any interpolation blurs a little, so many samples are left on their own grid.
     if rng.uniform() < 0.45:

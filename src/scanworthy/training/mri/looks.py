@@ -1,5 +1,7 @@
 """The ways in which good scans differ, applied to clean and corrupted samples alike to leave no shortcut."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -68,6 +70,36 @@ def everyday_severities(rng: np.random.Generator) -> dict[str, float]:
 def sharpen(image: Tensor, spacing_mm: Vector, rng: np.random.Generator) -> Tensor:
     smooth = simulate.replay(image, {"blur": simulate.Blur((2.5, 2.5, 2.5))}, spacing_mm=spacing_mm)
     return (image + rng.uniform(0, 0.5) * (image - smooth)).abs()
+
+
+def acquire(image: Tensor, spacing_mm: Vector, rng: np.random.Generator) -> Tensor:
+    """What a good scan adds to a painted head: moving eyes, some noise, and the filter of its reconstruction."""
+    plan: simulate.Plan = {}
+    if rng.uniform() < 0.25:
+        cycle = tuple(rng.normal(0, rng.uniform(0.05, 0.3), 61).tolist())
+        plan["ghosting"] = simulate.Ghosting(int(rng.integers(2)), cycle, 0.0, (30 * rng.choice([-1, 1]), 75, 5), 12)
+    coils, periphery = int(rng.choice([1, 1, 2, 4])), min(1.0, rng.uniform(0.3, 1.5))
+    plan["noise"] = simulate.Noise(rng.uniform(0.004, 0.05), int(rng.integers(2**63)), coils, periphery)
+    if rng.uniform() < 0.6:
+        # Zero filling, or the interpolation of a later resampling.
+        truncated = bool(rng.uniform() < 0.4)
+        widths = rng.uniform(0, 1 if truncated else 1.4) * rng.uniform(0.5, 1, 3) * np.maximum(spacing_mm, 1) ** 0.5
+        plan["blur"] = simulate.Blur(tuple(widths.tolist()), truncated)
+    return simulate.replay(image, plan, spacing_mm=spacing_mm)
+
+
+def soften(image: Tensor, spacing_mm: Vector, rng: np.random.Generator) -> Tensor:
+    """Training scans may be point samples of finer ones, and so sharper than any acquired at their size."""
+    widths = rng.uniform(0.6, 1.15) * np.array(spacing_mm)
+    return simulate.replay(image, {"blur": simulate.Blur(tuple(widths.tolist()))}, spacing_mm=spacing_mm)
+
+
+def delay_motion(plan: simulate.Plan, spacing_mm: Vector, rng: np.random.Generator) -> simulate.Plan:
+    """A fine scan has lines further out in k-space, where a move leaves only fine ringing."""
+    if not isinstance(motion := plan.get("motion"), simulate.Motion):
+        return plan
+    stretch = max(1.0, 2 / spacing_mm[motion.axis]) ** rng.uniform(0, 1.2)
+    return plan | {"motion": replace(motion, moves_per_mm=tuple(move * stretch for move in motion.moves_per_mm))}
 
 
 def brain_mask(labels: Tensor, rng: np.random.Generator) -> Tensor:

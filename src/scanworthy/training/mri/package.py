@@ -1,58 +1,70 @@
 """From a run's networks to a model folder."""
 
-from collections.abc import Mapping
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
+from scanworthy.images.volume import Volume
 from scanworthy.models.folder import GRAPH
 from scanworthy.models.runtime import onnx_runtime
+from scanworthy.mri.labelled import fingerprint
 from scanworthy.mri.model import KIND, SIZE_MULTIPLE, graph_inputs
+from scanworthy.mri.prepare import WorkingGrid
 from scanworthy.networks.checker import Checker
 from scanworthy.progress import say
+from scanworthy.tables import Row
 from scanworthy.training.curves import write_curves
-from scanworthy.training.export import export_graph, verify_graph
+from scanworthy.training.export import export_graph, in_half_precision, verify_graph
 from scanworthy.training.folder import new_model
+from scanworthy.training.mri import ratings
 from scanworthy.training.mri.calibration import calibrate
 from scanworthy.training.mri.stages import Run
 
-_CALIBRATION_COPIES = 120
+_CALIBRATION_COPIES = 400
 
 
-def write_model(run: Run, out: Path, settings: Mapping[str, Any]) -> None:
-    """Finish the run, and make `out` appear whole or not at all."""
-    checker = Checker(run.student(), run.grader()).cpu().eval()
+def write_model(run: Run, checker: Checker, rated: Sequence[Row], out: Path, settings: Mapping[str, Any]) -> None:
+    """Calibrate, and make `out` appear whole or not at all."""
     say("Exporting to ONNX")
-    # Matrices are stored in half precision, and the graph must be of what is stored.
-    for matrix in (parameter for parameter in checker.parameters() if parameter.ndim > 1):
-        matrix.data.copy_(matrix.half())
-    blank = np.zeros([SIZE_MULTIPLE * side for side in (3, 4, 5)], np.float32)
-    sides = {axis: SIZE_MULTIPLE * torch.export.Dim(name, min=2, max=256) for axis, name in enumerate("xyz")}
-    free_axes = {"averaged": sides, "sampled": sides, "profiles": None}
-    graph = export_graph(checker, graph_inputs(blank, blank), free_axes, checker.output_names)
-    scan = run.scans.validation[0]
-    verify_graph(graph, checker, graph_inputs(scan.averaged.float().numpy(), scan.sampled.float().numpy()))
+    weights, spacing_mm = in_half_precision(checker.cpu().eval()), run.scans.spacing_mm
 
-    copies = min(_CALIBRATION_COPIES, run.recipe.student.steps)
-    calibration, figures = calibrate(onnx_runtime(graph), run.scans, copies, run.seed)
+    def inputs(voxels: np.ndarray) -> dict[str, np.ndarray]:
+        volume = Volume(voxels, np.diag([spacing_mm] * 3 + [1]))
+        return graph_inputs(volume, WorkingGrid.covering(volume, spacing_mm))
+
+    sides = {axis: SIZE_MULTIPLE * torch.export.Dim(name, min=2, max=256) for axis, name in enumerate("xyz")}
+    free_axes = {"averaged": sides, "sampled": sides, "profiles": None, "lines": None}
+    example = inputs(np.ones([SIZE_MULTIPLE * side for side in (3, 4, 5)], np.float32))
+    graph = export_graph(checker, example, free_axes, checker.output_names)
+    verify_graph(graph, checker, inputs(run.scans.validation[0].averaged.float().numpy()))
+
+    runtime, copies = onnx_runtime(graph), min(_CALIBRATION_COPIES, run.recipe.student.steps)
+    calibration, figures = calibrate(runtime, run.scans, copies, run.seed)
     say(f"Validation Dice: {figures['dice_clean']:.3f} clean, {figures['dice_corrupted']:.3f} corrupted")
+    rating_fit, rating_figures = ratings.calibrate_quality(ratings.measure(runtime, spacing_mm, rated), run.seed)
+    if rating_fit:
+        say(f"Spearman of quality with the ratings, cross-validated: {rating_figures['quality_spearman']:.3f}")
+    rated_scans = [fingerprint(row) for row in rated] if rating_fit else []
     manifest = {
         "kind": KIND,
-        "preprocessing": {"spacing_mm": run.scans.spacing_mm},
-        "calibration": asdict(calibration),
+        "preprocessing": {"spacing_mm": spacing_mm},
+        "calibration": asdict(replace(calibration, ratings=rating_fit)),
         "training": {
             **settings,
             "seed": run.seed,
             "scans": len(run.scans.training),
             "scans_sha256": run.scans.digest,
+            "label_maps": len(run.label_maps),
             "recipe": asdict(run.recipe),
+            "started_from": run.start and {"weights_sha256": run.start.sha256, **run.start.training},
             "torch": str(torch.__version__),
         },
-        "validation": {"scans": len(run.scans.validation), **figures},
+        "validation": {"scans": len(run.scans.validation), **figures, **rating_figures},
+        "seen": {"labels": " ".join(run.scans.fingerprints), "ratings": " ".join(rated_scans)},
     }
-    weights = {name: t.half() if t.ndim > 1 else t for name, t in checker.state_dict().items()}
     with new_model(out, {GRAPH: graph}, weights, manifest) as staging:
         write_curves(run.curves, staging / "learning-curves")

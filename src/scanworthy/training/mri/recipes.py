@@ -23,6 +23,10 @@ class Recipe:
     def published(self) -> bool:
         return self.task.published
 
+    def continued(self) -> "Recipe":
+        """For a grader that starts from a trained one, whose batch norm is settled."""
+        return replace(self, grader=Optimisation(steps=2800, rate=1e-3))
+
     def with_steps(self, steps: int) -> "Recipe":
         stages = {name: getattr(self, name) for name in ("task", "teacher", "student", "grader")}
         return replace(self, **{name: replace(stage, steps=steps) for name, stage in stages.items() if stage})

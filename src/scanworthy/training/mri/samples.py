@@ -12,8 +12,9 @@ from scanworthy.artefacts import ARTEFACTS
 from scanworthy.images.arrays import Vector
 from scanworthy.mri.prepare import normalise
 from scanworthy.training.mri import looks
-from scanworthy.training.mri.framing import crop, draw_field, frame
+from scanworthy.training.mri.framing import crop, draw_centre_mm, draw_field, frame
 from scanworthy.training.mri.scans import Scan
+from scanworthy.training.mri.synthesis import LabelMap, draw_voxel_size, paint
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,10 +52,16 @@ class Sampler:
     spacing_mm: float
     device: torch.device
     varied: bool
+    label_maps: Sequence[LabelMap] = ()
 
     def for_segmenting(self, severities: dict[str, float], rng: np.random.Generator) -> Sample:
+        scan = self._pick(rng)
+        if not self.varied:
+            plan = simulate.draw(severities, seed=int(rng.integers(2**63)))
+            return Sample(scan.averaged.float(), _targets(scan.labels.float()), self._spacing, severities, plan, {})
         field = draw_field(rng, self.spacing_mm, tight=False)
-        return self._draw(severities, rng, field, stripped=rng.uniform() < 0.15, grading=False)
+        image, labels = self._vary(scan.averaged, scan, field, None, rng)
+        return _corrupt(image, labels, self._spacing, severities, rng.uniform() < 0.15, rng)
 
     def for_grading(
         self,
@@ -63,58 +70,74 @@ class Sampler:
         field: tuple[int, ...],
         stripped: bool,
         contrast: str | None,
+        synthetic: bool = False,
     ) -> Sample:
-        return self._draw(severities, rng, field, stripped=stripped, grading=True, contrast=contrast)
+        """A real head on the working grid, or a `synthetic` one in the same field at a voxel size of its own."""
+        if not synthetic:
+            scan = self._pick(rng)
+            image, labels = self._vary(scan.sampled, scan, field, contrast, rng)
+            return _corrupt(image, labels, self._spacing, severities, stripped, rng)
+        head = self.label_maps[int(rng.integers(len(self.label_maps)))]
+        spacing_mm, field_mm = draw_voxel_size(rng), np.multiply(field, self.spacing_mm)
+        centre_mm = draw_centre_mm(head.box, field_mm[2], rng)
+        image, labels = (part.to(self.device) for part in paint(head, centre_mm, field_mm, spacing_mm, contrast, rng))
+        image = looks.acquire(looks.vary_shading(image, labels, spacing_mm, rng), spacing_mm, rng)
+        return _corrupt(image, labels, spacing_mm, severities, stripped, rng)
 
-    def _draw(
-        self,
-        severities: dict[str, float],
-        rng: np.random.Generator,
-        field: tuple[int, ...],
-        *,
-        stripped: bool,
-        grading: bool,
-        contrast: str | None = None,
-    ) -> Sample:
-        scan = self.scans[int(rng.integers(len(self.scans)))].to(self.device)
-        spacing_mm = (self.spacing_mm,) * 3
-        plan = simulate.draw(severities, seed=int(rng.integers(2**63)))
-        image, labels = scan.sampled if grading else scan.averaged, scan.labels
-        if not self.varied:
-            return Sample(image.float(), _targets(labels.float()), spacing_mm, severities, plan, {})
+    @property
+    def _spacing(self) -> Vector:
+        return (self.spacing_mm,) * 3
 
+    def _pick(self, rng: np.random.Generator) -> Scan:
+        return self.scans[int(rng.integers(len(self.scans)))].to(self.device)
+
+    def _vary(
+        self, image: Tensor, scan: Scan, field: tuple[int, ...], contrast: str | None, rng: np.random.Generator
+    ) -> tuple[Tensor, Tensor]:
         image, labels = frame(image, scan, field, self.spacing_mm, rng)
         if contrast:
             image = looks.other_contrast(image, labels, scan, contrast, rng)
         else:
             image = looks.vary_contrast(image, labels, scan, rng)
-        image = looks.vary_shading(image, labels, spacing_mm, rng)
-        if rng.uniform() < 0.15:
-            image = looks.sharpen(image, spacing_mm, rng)
-        everyday = looks.everyday_severities(rng)
-        image = simulate.corrupt(image, everyday, spacing_mm=spacing_mm, seed=int(rng.integers(2**63)))
+        image = looks.vary_shading(image, labels, self._spacing, rng)
+        if (chance := rng.uniform()) < 0.25:
+            image = (looks.sharpen if chance < 0.12 else looks.soften)(image, self._spacing, rng)
+        return image, labels
 
-        mask = None
-        if stripped:
-            mask = looks.brain_mask(labels, rng)
-        elif rng.uniform() < 0.15:
-            mask = looks.head_mask(image, labels, spacing_mm, rng)
-        elif rng.uniform() < 0.15:
-            mask = looks.defacing_mask(labels, rng)
-        # Masking follows the artefact in real life, but precedes it when users corrupt their own scans.
-        # Stripping afterwards could remove all of a fold-over.
-        kept = None
-        if mask is not None and (rng.uniform() < 0.5 or (stripped and "wrap" in plan)):
-            image = image * mask
-        else:
-            kept = mask
-        targets = _targets(labels)
-        if rng.uniform() < 0.3:
-            inside = looks.field_mask(image, plan, spacing_mm, rng)
-            targets = targets * inside
-            kept = inside if kept is None else kept & inside
-        step = float(rng.integers(2) / rng.uniform(30, 150))
-        return Sample(image, targets, spacing_mm, severities, plan, everyday, kept, step)
+
+def _corrupt(
+    image: Tensor,
+    labels: Tensor,
+    spacing_mm: Vector,
+    severities: dict[str, float],
+    stripped: bool,
+    rng: np.random.Generator,
+) -> Sample:
+    plan = looks.delay_motion(simulate.draw(severities, seed=int(rng.integers(2**63))), spacing_mm, rng)
+    everyday = looks.everyday_severities(rng)
+    image = simulate.corrupt(image, everyday, spacing_mm=spacing_mm, seed=int(rng.integers(2**63)))
+
+    mask = None
+    if stripped:
+        mask = looks.brain_mask(labels, rng)
+    elif rng.uniform() < 0.15:
+        mask = looks.head_mask(image, labels, spacing_mm, rng)
+    elif rng.uniform() < 0.15:
+        mask = looks.defacing_mask(labels, rng)
+    # Masking follows the artefact in real life, but precedes it when users corrupt their own scans.
+    # Stripping afterwards could remove all of a fold-over.
+    kept = None
+    if mask is not None and (rng.uniform() < 0.5 or (stripped and "wrap" in plan)):
+        image = image * mask
+    else:
+        kept = mask
+    targets = _targets(labels)
+    if rng.uniform() < (0.55 if "wrap" in plan else 0.3):
+        inside = looks.field_mask(image, plan, spacing_mm, rng)
+        targets = targets * inside
+        kept = inside if kept is None else kept & inside
+    step = float(rng.integers(2) / rng.uniform(30, 150))
+    return Sample(image, targets, spacing_mm, severities, plan, everyday, kept, step)
 
 
 def _targets(labels: Tensor) -> Tensor:

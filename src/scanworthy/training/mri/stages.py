@@ -9,17 +9,19 @@ import torch
 from lightning_fabric import Fabric
 from torch import nn
 
-from scanworthy.artefacts import ARTEFACTS
+from scanworthy.artefacts import ARTEFACTS, CAUSES
 from scanworthy.mri.spectra import PROFILES
-from scanworthy.networks.grader import Grader
+from scanworthy.networks.grader import OUTPUTS, Grader
 from scanworthy.networks.segmenters import FastSegmenter, PaperSegmenter
-from scanworthy.training.curves import write_curves
-from scanworthy.training.loop import Objective, Point, Stage, fit
+from scanworthy.training.curves import Point
+from scanworthy.training.loop import Objective, Stage, fit
 from scanworthy.training.mri import grading
 from scanworthy.training.mri.decoupling import Decoupling
 from scanworthy.training.mri.recipes import Recipe
 from scanworthy.training.mri.samples import Sampler
 from scanworthy.training.mri.scans import Scans
+from scanworthy.training.mri.start import Start
+from scanworthy.training.mri.synthesis import LabelMap
 from scanworthy.training.schedule import Optimisation
 
 _HALF_CORRUPTED = (0.5, 0.5)
@@ -36,9 +38,13 @@ class Run:
     seed: int
     fabric: Fabric
     checkpoints: Path
+    label_maps: Sequence[LabelMap] = ()
+    start: Start | None = None
     curves: dict[str, list[Point]] = field(default_factory=dict)
 
     def student(self) -> nn.Module:
+        if self.start:
+            return self.start.fill(FastSegmenter(len(CAUSES)), "student").eval().requires_grad_(False)
         task = self._segmenter("task", self.recipe.task, (), (), {})
         guides = {"task": task}
         shares = _HALF_CORRUPTED if self.recipe.published else _MOSTLY_CORRUPTED
@@ -50,7 +56,11 @@ class Run:
         if self.recipe.grader is None:
             return None
         torch.manual_seed(self.seed)
-        return self._fit("grader", Grader(PROFILES, grading.OUTPUTS), self.recipe.grader, grading.Grading)
+        grader = Grader(PROFILES, OUTPUTS)
+        if self.start:
+            self.start.fill(grader, "grader")
+        sources = f" {len(self.label_maps)} {self.start and self.start.sha256}"
+        return self._fit("grader", grader, self.recipe.grader, grading.Grading, sources)
 
     def _segmenter(
         self,
@@ -79,21 +89,20 @@ class Run:
         network: nn.Module,
         optimisation: Optimisation,
         objective: Callable[[Sampler], Objective],
+        sources: str = "",
     ) -> nn.Module:
+        published, held = self.recipe.published, -(-len(self.label_maps) // 10)
         training, validation = (
-            objective(Sampler(scans, self.scans.spacing_mm, self.fabric.device, not self.recipe.published))
-            for scans in (self.scans.training, self.scans.validation)
+            objective(Sampler(scans, self.scans.spacing_mm, self.fabric.device, not published, maps))
+            for scans, maps in (
+                (self.scans.training, self.label_maps[held:]),
+                (self.scans.validation, self.label_maps[:held]),
+            )
         )
-        identity = f"{self.scans.digest} {self.recipe.name} {optimisation} {self.seed}"
+        identity = f"{self.scans.digest} {self.recipe.name} {optimisation} {self.seed}{sources}"
+        identity += f" on {self.fabric.world_size}" * (self.fabric.world_size > 1)
         stage = Stage(name, optimisation, training, validation, self.seed, identity)
-        stem = self.checkpoints / name
-        self.curves[name] = fit(
-            network,
-            stage,
-            self.fabric,
-            stem.with_suffix(".pt"),
-            lambda curve: write_curves({name: curve}, stem),
-        )
+        self.curves[name] = fit(network, stage, self.fabric, self.checkpoints)
         return network
 
 

@@ -1,1 +1,1 @@
-"""Training a ranker: features from a frozen encoder, then ORBNet on them."""
+"""Training a ranker: features from a frozen encoder, then one of several methods on them."""

@@ -1,104 +1,132 @@
-"""A timm model as an ONNX encoder, with its features cached by content."""
+"""What turns an image into features: a timm model, a concept model or the MRI model. Features are cached."""
 
 import hashlib
-import logging
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import platformdirs
 import torch
+from PIL import Image
 
-from scanworthy.errors import UsageError
+from scanworthy import concepts, mri
+from scanworthy.errors import InputError
 from scanworthy.files import replacing
+from scanworthy.images.pixels import graph_inputs
+from scanworthy.models.folder import GRAPH, SHIPPED, kind_of, read_model, using_manifest
 from scanworthy.models.runtime import Runtime, onnx_runtime
+from scanworthy.mri.model import KIND as MRI_KIND
 from scanworthy.networks.encoder import PooledStages
 from scanworthy.progress import say
 from scanworthy.training.export import export_graph, verify_graph
+from scanworthy.training.pretrained import DEFAULT_BACKBONE, pretrained, short_name
 
-DEFAULT_ENCODER = "mobilenetv3_small_100.lamb_in1k"
-_INPUT_SIZE = 224
-_CACHE_VERSION = 2  # Raise it when PooledStages changes what it computes.
+_SHIPPED_NAMES = {"fetal": "fetal", "mri": MRI_KIND}
+_CONVOLUTIONAL_SIZE = 352  # Even for smaller pictures: the filters then see the speckle.
+_TRANSFORMER_SIZE = 224
+_CACHE_VERSION = 3  # Raise it when PooledStages changes what it computes.
 
 
 @dataclass(frozen=True)
 class Encoder:
+    """`preprocessing` goes into the ranker's manifest. A concept model's features have names, `properties`."""
+
     name: str
-    input_size: int
+    preprocessing: dict[str, Any]
     graph: bytes
-    runtime: Runtime
-    cache: Path
+    properties: tuple[str, ...] = ()
 
-    def features(self, pixels: np.ndarray) -> np.ndarray:
-        """(d,) for the output of `encoder_input`, by the same graph that scoring runs."""
-        digest = hashlib.sha256(pixels.tobytes()).hexdigest()
-        stored = self.cache / digest[:2] / f"{digest}.npy"
-        try:
-            return np.load(stored)
-        except (OSError, ValueError, EOFError):
-            features = self.runtime({"pixels": pixels})["features"][0]
-        with replacing(stored) as scratch:
-            np.save(scratch, features)
-        return features
+    @cached_property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(self.graph).hexdigest()[:24]
+
+    @cached_property
+    def runtime(self) -> Runtime:
+        return onnx_runtime(self.graph, threads=1)
+
+    def features(self, picture: Image.Image) -> np.ndarray:
+        """(d,), by the same graph that scoring runs."""
+        inputs = graph_inputs(picture, self.preprocessing)
+        digest = hashlib.sha256(b"".join(array.tobytes() for array in inputs.values())).hexdigest()
+        return _cached(_cache() / self.fingerprint / digest[:2] / digest, lambda: self.runtime(inputs)["features"][0])
 
 
-def load_encoder(name: str) -> Encoder:
-    """By timm name, downloaded once, or from a folder with timm's config.json and model.safetensors."""
+@dataclass(frozen=True)
+class VolumeEncoder:
+    name: str
+    preprocessing: dict[str, Any]
+    graph: bytes
+    model: mri.Model
+    properties: tuple[str, ...] = ()
+
+    def features(self, scan: Path) -> np.ndarray:
+        result = mri.check(scan, model=self.model)
+        if result.features is None:
+            raise InputError(scan, f"{result.reason} Leave it out.")
+        return result.features
+
+
+def load_encoder(name: str | None) -> Encoder | VolumeEncoder:
+    """`fetal`, `mri`, a model folder of either kind, a timm name, or a folder with a timm model."""
+    name = name or DEFAULT_BACKBONE
+    folder = SHIPPED / _SHIPPED_NAMES[name] if name in _SHIPPED_NAMES else Path(name)
+    if (kind := kind_of(folder)) is None:
+        return _timm_encoder(name)
+    manifest, graphs = read_model(folder, MRI_KIND if kind == MRI_KIND else concepts.KIND)
+    with using_manifest(folder):
+        if kind == MRI_KIND:
+            if manifest["format_version"] < 2:
+                raise InputError(folder, "This model gives no features; renew it with `mri train --start-from`.")
+            # The whole model goes with the ranker, so that a later one cannot change its scores.
+            return VolumeEncoder(short_name(name), {"mri": manifest}, graphs[GRAPH], mri.Model.load(folder))
+        properties = concepts.Schema.from_manifest(manifest["schema"]).properties
+        return Encoder(short_name(name), manifest["preprocessing"], graphs[GRAPH], properties)
+
+
+def _cache() -> Path:
+    return Path(os.environ.get("SCANWORTHY_CACHE") or platformdirs.user_cache_dir("scanworthy"))
+
+
+def _cached(stem: Path, compute: Callable[[], np.ndarray]) -> np.ndarray:
+    try:
+        return np.load(stem.with_suffix(".npy"))
+    except (OSError, ValueError, EOFError):
+        features = compute()
+    with replacing(stem.with_suffix(".npy")) as scratch:
+        np.save(scratch, features)
+    return features
+
+
+def _timm_encoder(name: str) -> Encoder:
     network, size = build_encoder(name)
     digest = hashlib.sha256(f"{_CACHE_VERSION} {size} {network}".encode())
     for tensor in network.state_dict().values():
         digest.update(tensor.numpy().tobytes())
-    cache = (
-        Path(os.environ.get("SCANWORTHY_CACHE") or platformdirs.user_cache_dir("scanworthy")) / digest.hexdigest()[:24]
-    )
-    example = {"pixels": np.random.default_rng(0).integers(256, size=(1, size, size), dtype=np.uint8)}
-    stored = cache / "encoder.onnx"
+    stored = _cache() / f"{digest.hexdigest()[:24]}.onnx"
     if not stored.exists():
         say("Exporting the encoder, once")
+        example = {"pixels": np.random.default_rng(0).integers(256, size=(1, size, size), dtype=np.uint8)}
         graph = export_graph(network, example, {"pixels": None}, ["features"])
         verify_graph(graph, network, example)
         with replacing(stored) as scratch:
             scratch.write_bytes(graph)
-    graph = stored.read_bytes()
-    # A folder's path is no part of the model.
-    return Encoder(
-        Path(name).resolve().name if Path(name).is_dir() else name,
-        size,
-        graph,
-        onnx_runtime(graph, threads=1),
-        cache,
-    )
+    return Encoder(short_name(name), {"input_size": size}, stored.read_bytes())
 
 
 def build_encoder(name: str) -> tuple[torch.nn.Module, int]:
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    import timm
-
-    logging.getLogger("timm").setLevel(logging.ERROR)  # It would list the classifier's unused weights.
-    source = f"local-dir:{name}" if Path(name).is_dir() else name.removeprefix("timm/")
-    options: dict[str, Any]
-    try:
-        whole: Any = timm.create_model(source, pretrained=True)
-        config, reductions = whole.pretrained_cfg, [stage["reduction"] for stage in whole.feature_info]
-        if len(set(reductions)) == 1:  # A transformer: the blocks a third and two thirds of the way.
-            stages, options = [len(reductions) // 3, 2 * len(reductions) // 3], {"img_size": _INPUT_SIZE}
-        else:
-            last_of_each = {
-                reduction: index
-                for index, reduction in enumerate(reductions)
-                if 4 <= reduction <= 16 and index < len(reductions) - 1
-            }
-            stages, options = list(last_of_each.values()), {}
-        stages.append(len(reductions) - 1)
-        size = config["input_size"][1] if config.get("fixed_input_size") and not options else _INPUT_SIZE
-        backbone = timm.create_model(source, pretrained=True, features_only=True, out_indices=stages, **options)
-    except Exception as error:  # timm and the hub raise many kinds.
-        raise UsageError(
-            f"The encoder {name!r} cannot be loaded ({str(error).splitlines()[0][:200]}). "
-            "Give a timm name, which needs huggingface.co once, "
-            "or a folder that holds its config.json and model.safetensors."
-        ) from error
+    whole = pretrained(name)
+    config, reductions = whole.pretrained_cfg, [stage["reduction"] for stage in whole.feature_info]
+    if len(set(reductions)) == 1:  # A transformer: the blocks a third and two thirds of the way.
+        stages, size = [len(reductions) // 3, 2 * len(reductions) // 3], _TRANSFORMER_SIZE
+        options = {"img_size": size}
+    else:
+        last_of_each = {reduction: index for index, reduction in enumerate(reductions[:-1]) if 8 <= reduction <= 16}
+        stages, options = list(last_of_each.values()), {}
+        size = config["input_size"][1] if config.get("fixed_input_size") else _CONVOLUTIONAL_SIZE
+    backbone = pretrained(name, features_only=True, out_indices=[*stages, len(reductions) - 1], **options)
     channels_last = getattr(backbone, "output_fmt", None) == "NHWC"
     return PooledStages(backbone, config["mean"], config["std"], channels_last).eval(), size

@@ -1,25 +1,27 @@
 """`rank train`, from labelled images to a model folder."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 
-import numpy as np
 import torch
 
-from scanworthy.errors import InputError
+from scanworthy.errors import UsageError
 from scanworthy.images.frame import Crop
 from scanworthy.models.folder import GRAPH
-from scanworthy.networks.orbnet import DROPOUT, WIDTHS
 from scanworthy.progress import say
+from scanworthy.rank import metrics
+from scanworthy.rank.chance import dropout_masks
 from scanworthy.rank.labels import Example
 from scanworthy.rank.ranker import ENCODER_GRAPH, KIND
 from scanworthy.training.export import export_graph, verify_graph
 from scanworthy.training.folder import claim, new_model
 from scanworthy.training.rank import validation
-from scanworthy.training.rank.encoders import DEFAULT_ENCODER, load_encoder
-from scanworthy.training.rank.features import encode
-from scanworthy.training.rank.fitting import RECIPES
+from scanworthy.training.rank.encoders import VolumeEncoder, load_encoder
+from scanworthy.training.rank.features import check_labels, check_patients, encode
+from scanworthy.training.rank.methods import DEFAULT, METHODS, NEEDS_LADDERS
+from scanworthy.training.standardising import familiar_distance
+
+_FAMILIAR_SHARE = 0.995
 
 
 def train(
@@ -27,7 +29,7 @@ def train(
     source: Path,
     out: Path,
     *,
-    recipe_name: str = "default",
+    method: str = DEFAULT,
     encoder_name: str | None = None,
     crop: Crop | None = None,
     cropped_already: bool = False,
@@ -36,49 +38,42 @@ def train(
 ) -> None:
     """Cross-validate by patient, to measure and calibrate, and then fit on every image."""
     claim(out, KIND)
-    if len({example.percentile for example in examples}) < 2:
-        raise InputError(source, "The labels are all equal, so there is no ranking to learn.")
-    _check_patients(len({example.patient for example in examples}), source)
-    recipe, encoder = RECIPES[recipe_name], load_encoder(encoder_name or DEFAULT_ENCODER)
-    data = encode(examples, encoder, None if cropped_already else crop)
-    _check_patients(patients := int(data.groups.max()) + 1, source)
+    check_labels(examples, source, validation.FOLDS)
+    encoder = load_encoder(encoder_name)
+    if method == NEEDS_LADDERS and isinstance(encoder, VolumeEncoder):
+        raise UsageError("RankIQA distorts pictures, so it cannot learn from volumes; choose another --method.")
+    data = encode([(examples, None if cropped_already else crop)], encoder, method == NEEDS_LADDERS)[0]
+    check_patients(data.patients, source, validation.FOLDS)
 
-    held_out = validation.cross_validate(data, recipe, seed)
-    spearman = validation.spearman(data, held_out)
-    scorer = validation.fit(data, recipe, seed)
-    masks = np.random.default_rng(seed).integers(2, size=(3, 1, sum(WIDTHS))).astype(np.float32) * 2
-    example = {"features": data.features[:1], "masks": masks}
+    held_out = validation.cross_validate(data, method, seed)
+    spearman = metrics.within(metrics.spearman, data.percentiles, held_out.scores, data.sets)
+    lead, doubt = validation.leads(held_out, *validation.preferences(data, held_out.folds))
+    scorer = METHODS[method](data, seed)
+    masks = dropout_masks(scorer.head.units, seed)
+    example = {"features": data.features[:1], "masks": masks[:3]}
     free_axes = {"features": None, "masks": {0: torch.export.Dim("passes")}}
     graph = export_graph(scorer, example, free_axes, scorer.output_names)
-    verify_graph(graph, scorer, {"features": data.features[-1:], "masks": masks[1:]}, tolerance=1e-5)
+    verify_graph(graph, scorer, {"features": data.features[-1:], "masks": masks}, tolerance=1e-4)
     manifest = {
         "kind": KIND,
-        "preprocessing": {"input_size": encoder.input_size, "crop": str(crop) if crop else None},
-        "dropout": {"rate": DROPOUT, "units": sum(WIDTHS)},
+        "preprocessing": encoder.preprocessing | {"crop": str(crop) if crop else None},
+        "properties": dict(zip(encoder.properties, data.features.mean(axis=0).tolist(), strict=False)),
+        "dropout": {"units": scorer.head.units},
         "calibration": {
-            "log_odds_per_score": validation.log_odds_per_score(data, held_out),
-            "familiar_distance": validation.familiar_distance(held_out),
+            "rater_noise": validation.fit_rater_noise(lead, doubt, data.patients),
+            "doubt_weight": 1.0,
+            "familiar_distance": familiar_distance(held_out.distances, _FAMILIAR_SHARE),
         },
         "training": {
-            "method": "orbnet",
+            "method": method,
             "encoder": encoder.name,
-            "recipe": asdict(recipe),
             "seed": seed,
             "images": len(examples),
-            "patients": patients,
+            "patients": data.patients,
             "credit": credit,
         },
         "validation": {"folds": validation.FOLDS, "spearman": round(spearman, 4)},
     }
     with new_model(out, {GRAPH: graph, ENCODER_GRAPH: encoder.graph}, scorer.state_dict(), manifest):
-        say(f"Spearman on held-out patients: {spearman:.3f} ({len(examples)} images, {patients} patients)")
+        say(f"Spearman on held-out patients: {spearman:.3f} ({len(examples)} images, {data.patients} patients)")
     say(f"The model is in {out}.")
-
-
-def _check_patients(count: int, source: Path) -> None:
-    if count < validation.FOLDS:
-        raise InputError(
-            source,
-            f"There are {count} separate patients, and validation needs {validation.FOLDS}. "
-            "Patients who share a picture count as one.",
-        )

@@ -1,77 +1,79 @@
-"""Cross-validation by patient, and what is calibrated on it."""
+"""Scores of patients whom a model did not see, and what is calibrated on them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 import torch
-from scipy import optimize, stats
+from scipy import optimize
 
-from scanworthy.networks.orbnet import WIDTHS, Scorer
+from scanworthy.networks.scorer import Scorer
 from scanworthy.progress import track
-from scanworthy.training.rank.features import Dataset
-from scanworthy.training.rank.fitting import Recipe, fit_orbnet
+from scanworthy.rank.chance import dropout_masks, log_odds
+from scanworthy.training.rank.dataset import Dataset
+from scanworthy.training.rank.methods import METHODS
 
 FOLDS = 5
-_MAX_PAIRS = 200_000
-_LOG_ODDS_PRIOR_SD = 8.0
-_FAMILIAR_SHARE = 0.995
+_MAX_PAIRS = 100_000
+_SLOPE_PRIOR_SD = 8.0
 
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """For each row: its fold, and its score and distance from the model that did not see it."""
+    """For each row, from the model that did not see it: its fold, score, dropout passes (n, passes) and distance."""
 
     folds: np.ndarray
     scores: np.ndarray
+    passes: np.ndarray
     distances: np.ndarray
 
-
-def fit(data: Dataset, recipe: Recipe, seed: int) -> Scorer:
-    return fit_orbnet(data.features, data.percentiles, data.sets, recipe, seed)
-
-
-def cross_validate(data: Dataset, recipe: Recipe, seed: int) -> HeldOut:
-    # Patients of like quality are dealt round the folds, so that each fold spans the range.
-    means = np.bincount(data.groups, data.percentiles) / np.bincount(data.groups)
-    order = np.lexsort((np.random.default_rng(seed).uniform(size=len(means)), means.round(6)))
-    folds = (np.argsort(order) % FOLDS)[data.groups]
-    scores, distances = np.zeros((2, len(folds)))
-    for fold in track(range(FOLDS), "Cross-validating"):
-        inside = folds == fold
-        scorer = fit(data[~inside], recipe, seed)
-        scores[inside], distances[inside] = scorer(torch.tensor(data.features[inside]), torch.ones(1, sum(WIDTHS)))
-    return HeldOut(folds, scores, distances)
+    @classmethod
+    def joined(cls, folds: np.ndarray, parts: list["HeldOut"]) -> "HeldOut":
+        """From a part for each fold, in order."""
+        places = np.argsort(np.argsort(folds, kind="stable"))
+        return cls(folds, *(np.concatenate([getattr(p, f.name) for p in parts])[places] for f in fields(cls)[1:]))
 
 
-def spearman(data: Dataset, held_out: HeldOut) -> float:
-    """Within each set, averaged by the sets' sizes."""
-    figures, sizes = [], []
-    for inside in (data.sets == number for number in np.unique(data.sets)):
-        if np.ptp(data.percentiles[inside]) and np.ptp(held_out.scores[inside]):
-            figures.append(stats.spearmanr(data.percentiles[inside], held_out.scores[inside]).statistic)
-            sizes.append(inside.sum())
-    return float(np.average(figures, weights=sizes)) if sizes else 0.0
+def predict(scorer: Scorer, data: Dataset, seed: int) -> HeldOut:
+    with torch.no_grad():
+        masks = torch.from_numpy(dropout_masks(scorer.head.units, seed))
+        scores, distances = (part.numpy() for part in scorer(torch.from_numpy(data.features), masks))
+    return HeldOut(np.zeros(len(data), int), scores[0], scores[1:].T, distances)
 
 
-def log_odds_per_score(data: Dataset, held_out: HeldOut) -> float:
-    """The slope of a logistic fit on held-out pairs that one model scored and whose labels differ."""
-    a, b = np.random.default_rng(0).integers(len(data.sets), size=(2, FOLDS * _MAX_PAIRS))
-    fair = (held_out.folds[a] == held_out.folds[b]) & (data.sets[a] == data.sets[b])
-    fair &= data.percentiles[a] != data.percentiles[b]
-    leads = (np.sign(data.percentiles[a] - data.percentiles[b]) * (held_out.scores[a] - held_out.scores[b]))[fair]
-    if not leads.size:
-        return 0.0
+def cross_validate(data: Dataset, method: str, seed: int) -> HeldOut:
+    folds = data.folds(FOLDS, seed)
+    parts = [
+        predict(METHODS[method](data[folds != fold], seed), data[folds == fold], seed)
+        for fold in track(range(FOLDS), "Cross-validating")
+    ]
+    return HeldOut.joined(folds, parts)
 
-    def loss(slope: float) -> float:
+
+def preferences(data: Dataset, folds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of rows, better and worse, that one rater labelled differently within a set and a fold."""
+    rows, raters = np.nonzero(~np.isnan(data.opinions))
+    cells = np.unique(np.column_stack([raters, data.sets[rows], folds[rows]]), axis=0, return_inverse=True)[1].ravel()
+    order, sizes = np.argsort(cells, kind="stable"), np.bincount(cells)
+    rng = np.random.default_rng(0)
+    a = rng.integers(len(rows), size=min(2 * _MAX_PAIRS, 4 * int(sizes @ sizes)))
+    b = order[(np.cumsum(sizes) - sizes)[cells[a]] + rng.integers(sizes[cells[a]])]
+    values = data.opinions[rows, raters]
+    preferred = values[a] > values[b]
+    return rows[a[preferred]], rows[b[preferred]]
+
+
+def leads(held_out: HeldOut, better: np.ndarray, worse: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each pair: how far the better one's score is ahead, and the model's doubt of that."""
+    differences = held_out.passes[better] - held_out.passes[worse]
+    return held_out.scores[better] - held_out.scores[worse], differences.std(axis=1, ddof=1)
+
+
+def fit_rater_noise(lead: np.ndarray, doubt: np.ndarray, patients: int) -> float:
+    """The SD, beyond the model's own doubt, that best explains how often raters disagree with a lead."""
+
+    def loss(log_noise: float) -> float:
+        fit = np.logaddexp(0, -log_odds(lead, doubt, np.exp(log_noise))).mean() if lead.size else 0
         # The pairs are worth about one observation for each patient, so a few cannot make it sure.
-        return (data.groups.max() + 1) * np.logaddexp(0, -slope * leads).mean() + (slope / _LOG_ODDS_PRIOR_SD) ** 2 / 2
+        return patients * fit + (log_odds(1.0, 0.0, np.exp(log_noise)) / _SLOPE_PRIOR_SD) ** 2 / 2
 
-    return float(optimize.minimize_scalar(loss, bounds=(0, 100), method="bounded").x)
-
-
-def familiar_distance(held_out: HeldOut) -> float:
-    """Beyond nearly all held-out images. A log-normal fit stands in where too few show the tail."""
-    logs = np.log(held_out.distances + 1e-6)
-    return float(
-        np.exp(max(np.quantile(logs, _FAMILIAR_SHARE), logs.mean() + stats.norm.ppf(_FAMILIAR_SHARE) * logs.std()))
-    )
+    return float(np.exp(optimize.minimize_scalar(loss, bounds=(-5, 5), method="bounded").x))

@@ -1,5 +1,6 @@
 // The pictures of one question, and putting them in order by picking or dragging.
 
+import { isVolume, viewer } from "./slices.js";
 import { pan, zoom } from "./view.js";
 
 const DRAG_PIXELS = 8;
@@ -21,8 +22,8 @@ export async function prepare(pictures, urlOf) {
     card.dataset.picture = picture;
     image.alt = "A picture to judge";
     image.src = urlOf(picture);
-    card.append(image, document.createElement("b"));
     await image.decode();
+    card.append(isVolume(picture) ? viewer(image) : image, document.createElement("b"));
     return card;
   }));
 }
@@ -30,6 +31,7 @@ export async function prepare(pictures, urlOf) {
 export function show(cards) {
   area.style.setProperty("--columns", Math.ceil(Math.sqrt(cards.length)) + (cards.length === 3));
   area.replaceChildren(...cards);
+  document.body.classList.toggle("volumes", cards.some((card) => isVolume(card.dataset.picture)));
   drag = null;
   startAgain();
 }

@@ -1,5 +1,6 @@
 import * as cards from "./cards.js";
 import { request } from "./request.js";
+import { drawSlices, sliceKeys } from "./slices.js";
 import { viewKeys } from "./view.js";
 
 // Nobody judges a picture this fast: an answer so soon after the last is the other half of a double click.
@@ -44,6 +45,7 @@ function present(next, prepared, note) {
   screen = next;
   document.body.dataset.mode = ["finished", "", "pair"][prepared.length] ?? "group";
   cards.show(prepared);
+  drawSlices();
   $("prompt").textContent = {
     pair: "Which is better?",
     group: "Pick the best, then the next best (click, or press its number), or drag into order",
@@ -104,13 +106,13 @@ const answerKeys = {
 
 document.addEventListener("keydown", (event) => {
   const key = event.key.toLowerCase();
-  const focused = (key === "enter" && event.target.matches("button")) || (key.startsWith("arrow") && event.target.matches("input"));
+  const focused = (key === "enter" && event.target.matches("button")) || (key.startsWith("arrow") && event.target.matches("input, select"));
   if (event.ctrlKey || event.metaKey || event.altKey || $("exclusion").open || focused) return;
   pause = KEY_PAUSE_MS;
-  const action = viewKeys[key] ?? answerKeys[key];
+  const action = viewKeys[key] ?? sliceKeys[key] ?? answerKeys[key];
   if (!action) return;
   event.preventDefault();
-  if (!event.repeat || key in viewKeys) action();
+  if (!event.repeat || key in viewKeys || key in sliceKeys) action();
 });
 document.addEventListener("pointerdown", () => (pause = CLICK_PAUSE_MS), true);
 

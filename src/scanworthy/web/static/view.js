@@ -47,6 +47,8 @@ for (const slider of Object.values(sliders)) {
 document.getElementById("reset").addEventListener("click", reset);
 cards.addEventListener("wheel", (event) => {
   event.preventDefault();
+  // Over volumes the wheel turns slices, and zooms with Ctrl.
+  if (document.body.classList.contains("volumes") && !event.ctrlKey) return;
   const box = event.target.closest(".card")?.getBoundingClientRect();
   const before = zoom();
   sliders.zoom.valueAsNumber *= event.deltaY < 0 ? 1.15 : 1 / 1.15;

@@ -1,0 +1,37 @@
+"""The names of what a concept model finds, reads, measures and concludes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+OTHER = "other"
+_MEASURED = ("magnification", "angle", "roundness", "crispness", "brightness", "contrast")
+
+
+@dataclass(frozen=True)
+class Schema:
+    """`lines` are the structures that are one line, as a femur is, and not a region.
+
+    `labelled` maps each of the user's properties to the structure without which it is zero, or to "".
+    The last conclusion is OTHER.
+    """
+
+    structures: tuple[str, ...]
+    lines: tuple[str, ...]
+    labelled: dict[str, str]
+    conclusions: tuple[str, ...]
+
+    @classmethod
+    def from_manifest(cls, fields: dict[str, Any]) -> "Schema":
+        return cls(
+            tuple(fields["structures"]), tuple(fields["lines"]), fields["labelled"], tuple(fields["conclusions"])
+        )
+
+    @property
+    def read(self) -> dict[str, str]:
+        """The properties that the networks read, each with its structure."""
+        visible = {f"{name}_visible": "" for name in self.structures}
+        return visible | {f"{name}_in_view": name for name in self.structures} | {"unshadowed": ""} | self.labelled
+
+    @property
+    def properties(self) -> tuple[str, ...]:
+        return (*self.read, *(f"{name}_{measure}" for name in self.structures for measure in _MEASURED))

@@ -1,0 +1,1 @@
+"""Training a concept bottleneck: the observer, the conceiver and the concluder, one after another."""

@@ -1,0 +1,88 @@
+"""Fitting `quality` to people's ratings: five numbers, so that a hundred rated scans are enough."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import optimize, special
+
+from scanworthy.images.read import read_volume
+from scanworthy.models.runtime import Runtime
+from scanworthy.mri.calibration import RatingFit
+from scanworthy.mri.cues import Cues
+from scanworthy.mri.model import predict
+from scanworthy.mri.prepare import WorkingGrid, magnitudes
+from scanworthy.mri.ratings import GOOD, read_ratings
+from scanworthy.mri.summarise import quality
+from scanworthy.progress import say, track
+from scanworthy.stats import spearman
+from scanworthy.tables import Row
+from scanworthy.training.splits import distinct_images, patient_of
+
+FEWEST = 30
+FOLDS = 10
+_GOOD_SCANS_REVIEWED = 0.09
+
+
+@dataclass(frozen=True, eq=False)
+class Rated:
+    """`rating` runs from 0 to 1."""
+
+    cues: Cues
+    severities: np.ndarray
+    rating: float
+    patient: str
+
+
+def measure(runtime: Runtime, spacing_mm: float, rows: Sequence[Row]) -> list[Rated]:
+    """Those of the rows that have a rating."""
+    rated = []
+    for row, rating in track(read_ratings(distinct_images(rows)), "Reading rated scans"):
+        upright = magnitudes(read_volume(row.file("image")))
+        prediction = predict(runtime, upright, WorkingGrid.covering(upright, spacing_mm))
+        rated.append(Rated(prediction.cues, prediction.severities, rating, patient_of(row)))
+    return rated
+
+
+def calibrate_quality(rated: Sequence[Rated], seed: int) -> tuple[RatingFit | None, dict[str, float]]:
+    """The fit, and how it does on patients that it leaves out."""
+    ratings = np.array([scan.rating for scan in rated])
+    if len({scan.patient for scan in rated}) < FEWEST or not np.ptp(ratings):
+        say(f"`quality` is not fitted to ratings, which takes {FEWEST} patients with a `mean_rating` that varies.")
+        return None, {}
+    unseen = cross_validate(rated, deal(rated, seed))
+    good = unseen[ratings >= GOOD - 1e-9]
+    review_below = float(np.quantile(good, _GOOD_SCANS_REVIEWED)) if good.size else 0.0
+    figures = {"rated_scans": len(rated), "quality_spearman": round(spearman(ratings, unseen), 4)}
+    return replace(fit(rated), review_below=round(review_below, 3)), figures
+
+
+def deal(rated: Sequence[Rated], seed: int) -> np.ndarray:
+    patients = np.unique([scan.patient for scan in rated], return_index=True, return_inverse=True)
+    return (
+        np.random.default_rng(seed).permutation(len(patients[0]))[patients[1].argsort().argsort()][patients[2]] % FOLDS
+    )
+
+
+def cross_validate(rated: Sequence[Rated], folds: np.ndarray) -> np.ndarray:
+    fits = {fold: fit([scan for scan, own in zip(rated, folds, strict=True) if own != fold]) for fold in set(folds)}
+    return np.array([quality(s.severities, s.cues, fits[fold]) for s, fold in zip(rated, folds, strict=True)])
+
+
+def fit(rated: Sequence[Rated]) -> RatingFit:
+    with_air = [scan for scan in rated if scan.cues.halo is not None]
+    halos = [scan.cues.halo or 0.0 for scan in with_air] or [1.0]
+    best = float(min(scan.cues.grain for scan in rated)), max(1e-3, min(halos))
+    blank = RatingFit((), (), best)
+    without_air = _weights(blank, [replace(scan, cues=Cues(None, scan.cues.grain)) for scan in rated])
+    enough = len(with_air) >= FEWEST // 2
+    return RatingFit(_weights(blank, with_air) if enough else (*without_air, 0.0), without_air, best)
+
+
+def _weights(blank: RatingFit, rated: Sequence[Rated]) -> tuple[float, ...]:
+    """More of a cue can only lower a rating."""
+    terms, ratings = np.array([blank.terms(scan.cues) for scan in rated]), np.array([scan.rating for scan in rated])
+    upper = np.array([np.inf, *[0.0] * (terms.shape[1] - 1)])
+    start = np.array([0.0, *[-0.01] * (terms.shape[1] - 1)])
+    solution = optimize.least_squares(lambda w: special.expit(terms @ w) - ratings, start, bounds=(-np.inf, upper))
+    return tuple(solution.x.tolist())

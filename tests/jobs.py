@@ -1,0 +1,20 @@
+"""Work for the cohort runner's tests, in a module that its worker processes can import."""
+
+import errno
+import os
+
+from scanworthy.errors import InputError
+
+
+def work(file):
+    text = file.read_text()
+    with file.with_suffix(".log").open("a") as log:
+        log.write(".")
+    if text == "crash":
+        os._exit(139)
+    if text == "bad":
+        raise InputError(file, "It is bad.")
+    if text == "full":
+        raise OSError(errno.ENOSPC, "No space left on device")
+    file.with_suffix(".out").write_text(text)
+    return [{"text": text, "threads": os.environ.get("OMP_NUM_THREADS")}], [file.with_suffix(".out").name]
