@@ -1,177 +1,159 @@
-"""The brain MRI model on scans kept out of training and calibration, through `scanworthy.mri.check`."""
+"""What `mri evaluate` does not show: another simulator, other scanners, the maps, and MRIQC's metrics."""
 
 import argparse
-import itertools
-import os
-from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from pathlib import Path
 
-os.environ["OMP_NUM_THREADS"] = "1"
-
-import nibabel as nib
 import numpy as np
-import torch
-import torchio
-from scipy.stats import spearmanr
-from sklearn.metrics import roc_auc_score
+from printing import table
 
 from scanworthy import mri, simulate
 from scanworthy.artefacts import ARTEFACTS
+from scanworthy.cohort.workers import Workers
 from scanworthy.images.read import read_volume
-from scanworthy.mri.verdict import VISIBLE
+from scanworthy.images.sources import find_sources
+from scanworthy.images.volume import Volume
+from scanworthy.mri import evaluation
+from scanworthy.mri.ratings import GOOD, POOR
+from scanworthy.mri.summarise import dice
+from scanworthy.stats import auc, spearman
 from scanworthy.tables import read_table
 from scanworthy.workflows.demo import SAMPLE
 
-SWEEP = (0.3, 0.5, 0.7, 1.0)
-# TorchIO's defaults, but for noise and blur: those run from zero, and noise assumes values near 1.
-TORCHIO = {
-    "motion": lambda level: torchio.RandomMotion(),
-    "noise": lambda level: torchio.RandomNoise(std=(0.06 * level, 0.25 * level)),
-    "blur": lambda level: torchio.RandomBlur(std=(1, 2.5)),
-    "spike": lambda level: torchio.RandomSpike(),
-    "bias": lambda level: torchio.RandomBiasField(),
-    "ghosting": lambda level: torchio.RandomGhosting(),
-}
+OUTSIDE = ("motion", "noise", "blur", "spike", "bias", "ghosting", "wrap")
 load_model = cache(mri.Model.load)
 
 
-def cases(index, voxels, image, full):
-    """(test, severities, voxels) for one scan, the clean scan first."""
-    rng = np.random.default_rng(index)
-
-    def ours(severities, seed):
-        return simulate.corrupt(
-            torch.tensor(voxels), severities, spacing_mm=image.header.get_zooms(), seed=seed
-        ).numpy()
-
-    yield "clean", {}, voxels
-    for name in ARTEFACTS:
-        severities = {name: rng.uniform(0.3, 1)}
-        yield "ours", severities, ours(severities, rng.integers(2**32))
-    for name, transform in TORCHIO.items():
-        torch.manual_seed(rng.integers(2**32))
-        source = torchio.ScalarImage(tensor=torch.tensor(voxels)[None], affine=image.affine)
-        yield "torchio", {name: 1}, transform(voxels[voxels > voxels.mean()].mean().item())(source).numpy()[0]
-    if full:
-        pairs = list(itertools.combinations(ARTEFACTS, 2))
-        for pair in (pairs[2 * index % len(pairs)], pairs[(2 * index + 1) % len(pairs)]):
-            severities = {name: rng.uniform(0.4, 0.8) for name in pair}
-            yield "pair", severities, ours(severities, rng.integers(2**32))
-        name = ARTEFACTS[index % len(ARTEFACTS)]
-        for severity in SWEEP:
-            yield "sweep", {name: severity}, ours({name: severity}, index)
+def folded(volume, rng):
+    """A true fold-over: the field of view ends 15 to 30 mm inside the head on both sides, and the grid shrinks."""
+    axis = int(rng.integers(2))
+    voxels = np.moveaxis(volume.voxels, axis, 0)
+    area = (voxels > voxels.mean()).sum(axis=(1, 2))
+    first, last = np.flatnonzero(area > 0.03 * area.max())[[0, -1]]
+    margin = round(rng.uniform(15, 30) / volume.grid.spacing_mm[axis])
+    out = np.zeros((last - first - 2 * margin, *voxels.shape[1:]), np.float32)
+    np.add.at(out, (np.arange(len(voxels)) - first - margin) % len(out), voxels)
+    return np.moveaxis(out, 0, axis)
 
 
-def blocks(volume):
-    """Sums over cubes of 8 voxels."""
-    x, y, z = (size // 8 for size in volume.shape)
-    return volume[: 8 * x, : 8 * y, : 8 * z].reshape(x, 8, y, 8, z, 8).sum(axis=(1, 3, 5)).ravel()
+def outside_artefact(volume, name, seed):
+    """TorchIO's defaults, but for noise and blur: those run from zero, and noise assumes values near 1."""
+    import torch
+    import torchio
+
+    if name == "wrap":
+        return folded(volume, np.random.default_rng(seed))
+    torch.manual_seed(seed)
+    level = float(volume.voxels[volume.voxels > volume.voxels.mean()].mean())
+    transforms = {
+        "motion": torchio.RandomMotion(),
+        "noise": torchio.RandomNoise(std=(0.06 * level, 0.25 * level)),
+        "blur": torchio.RandomBlur(std=(1, 2.5)),
+        "spike": torchio.RandomSpike(),
+        "bias": torchio.RandomBiasField(),
+        "ghosting": torchio.RandomGhosting(),
+    }
+    return transforms[name](
+        torchio.ScalarImage(tensor=torch.tensor(volume.voxels.copy())[None], affine=volume.affine)
+    ).numpy()[0]
 
 
-def run_scan(index, scan, label, model, full):
-    image = read_volume(scan).to_nifti()
-    labels = read_volume(label).voxels if label else None
-    records = []
-    for test, severities, voxels in cases(index, image.get_fdata(dtype=np.float32), image, full):
-        result = mri.check(nib.Nifti1Image(voxels, image.affine), model=load_model(model))
-        record = result.row() | {"test": test, "true": severities, "scan": index, "name": scan.name}
-        records.append(record)
-        if labels is None or not result.maps or test not in ("clean", "ours"):
-            continue
-        truth, found = labels == 2, result.maps["GM"].get_fdata() > 0.5
-        record["dice"] = 2 * (truth & found).sum() / (truth.sum() + found.sum())
-        record["true_ml"] = truth.sum() * np.prod(image.header.get_zooms()) / 1000
-        if test == "clean":
-            was_right, clean_doubt = found == truth, result.maps["task"].get_fdata()
-        elif full:
-            # Harm: voxels that were segmented rightly until the artefact came.
-            harm, brain = was_right & (found != truth), labels > 0
-            inside = blocks(brain) > 256
-            for key, doubt in (
-                ("map", result.maps[next(iter(severities))].get_fdata()),
-                ("base", clean_doubt),
-            ):
-                record[f"{key}_auc"] = roc_auc_score(harm[brain][::5], doubt[brain][::5])
-                record[f"{key}_rho"] = np.nan_to_num(spearmanr(blocks(doubt)[inside], blocks(harm)[inside])[0])
-    return records
-
-
-def table(title, header, rows):
-    print(f"\n{title}\n\n| {' | '.join(header)} |\n|{' --- |' * len(header)}")
-    for row in rows:
-        print(f"| {' | '.join(f'{cell:.3f}' if isinstance(cell, float) else str(cell) for cell in row)} |")
-
-
-def select(records, *tests, having=None):
-    return [r for r in records if r["test"] in tests and (having is None or having in r["true"])]
-
-
-def column(records, key):
-    """A scan that was refused scores 0, and so counts as a miss."""
-    return np.array([record.get(key) or 0.0 for record in records], dtype=float)
-
-
-def detection(records, test, names, title):
-    pool, rows = select(records, "clean", test), []
-    for name in names:
-        own = select(records, test, having=name)
-        auc = roc_auc_score([name in r["true"] for r in pool], column(pool, name))
-        misses = Counter(r["main_artefact"] or "unsupported" for r in own if r["main_artefact"] != name)
-        rows.append(
-            [
-                name,
-                float(auc),
-                1 - misses.total() / len(own),
-                ", ".join(f"{k} {n}" for k, n in misses.items()),
-            ]
+def outside_cases(model, task):
+    seed, scan = task
+    volume = read_volume(scan).upright()
+    rows = [mri.check(volume, model=load_model(model)).row() | {"test": "clean", "added": "none"}]
+    for index, name in enumerate(OUTSIDE):
+        result = mri.check(
+            Volume(outside_artefact(volume, name, 10 * seed + index), volume.affine), model=load_model(model)
         )
-    rows.append(["mean", *np.mean([row[1:3] for row in rows], axis=0).tolist(), ""])
-    table(title, ["artefact", "AUC", "named", "named instead"], rows)
+        rows.append(result.row() | {"test": "single", "added": name})
+    return [row | {"patient": str(scan)} for row in rows]
 
 
-def report_segmentation(records):
-    rows = []
-    for test in ("clean", "ours"):
-        judged = [r for r in select(records, test) if "dice" in r]
-        dice, expected = column(judged, "dice"), column(judged, "expected_dice")
-        covered = np.mean([r["gm_ml_low"] <= r["true_ml"] <= r["gm_ml_high"] for r in judged])
-        rows.append([test, len(judged), dice.mean(), dice.min(), np.abs(dice - expected).mean(), covered])
-    table("Grey matter", ["scans", "judged", "Dice", "lowest", "error of expected_dice", "interval holds"], rows)
-
-
-def report_ixi(records, ratings):
-    report_segmentation(records)
-    detection(records, "ours", ARTEFACTS, "Our simulator")
-    detection(records, "torchio", TORCHIO, "TorchIO")
-    rows = []
-    for name in ARTEFACTS:
-        scores = column(select(records, "sweep", having=name), name).reshape(-1, len(SWEEP))
-        rows.append([name, *scores.mean(axis=0), f"{(np.diff(scores) > 0).sum()} of {np.diff(scores).size}"])
-    table("Mean score by severity", ["artefact", *map(str, SWEEP), "steps that rise"], rows)
-
-    pairs = select(records, "pair")
-    shown = [{name for name in ARTEFACTS if (r[name] or 0) >= VISIBLE} for r in pairs]
-    both = np.mean([s >= set(r["true"]) for s, r in zip(shown, pairs, strict=True)])
-    quiet = np.mean([s <= set(r["true"]) for s, r in zip(shown, pairs, strict=True)])
-    table("Two artefacts", ["cases", "both visible", "the other five all quiet"], [[len(pairs), both, quiet]])
-
-    keys, rows = ("map_auc", "base_auc", "map_rho", "base_rho"), []
-    for name in ARTEFACTS:
-        own = [r for r in select(records, "ours", having=name) if "dice" in r]
-        rows.append([name, *(column(own, key).mean() for key in keys)])
-    table(
-        "Maps against harm",
-        ["artefact", "voxel AUC", "clean task map", "regional Spearman", "clean task map"],
-        rows,
+def map_cases(model, task):
+    """Harm is a voxel that was segmented rightly until the artefact came."""
+    seed, row = task
+    volume, labels, rng = (
+        read_volume(row.file("image")),
+        read_volume(row.file("label")).voxels,
+        np.random.default_rng(seed),
     )
+    clean, brain, figures = mri.check(volume, model=load_model(model)), labels > 0, {}
+    was_right = (clean.maps["GM"].get_fdata() > 0.5) == (labels == 2)
+    for name in ARTEFACTS:
+        voxels = simulate.corrupt(volume.voxels, {name: rng.uniform(0.3, 1)}, spacing_mm=(2, 2, 2), seed=seed)
+        if maps := mri.check(Volume(voxels, volume.affine), model=load_model(model)).maps:
+            harm = (was_right & ((maps["GM"].get_fdata() > 0.5) != (labels == 2)))[brain][::5]
+            figures[name] = [auc(harm, doubt.get_fdata()[brain][::5]) for doubt in (maps[name], clean.maps["task"])]
+    return figures
 
-    clean = select(records, "clean")
-    print(f"\nAs scanned: {dict(Counter((r['verdict'], r['main_artefact']) for r in clean))}")
-    print(f"Spearman of quality with the raters' mean: {spearmanr(column(clean, 'quality'), ratings)[0]:.3f}")
+
+def as_scanned(model, task):
+    source, label = task
+    volume = read_volume(source)
+    result = mri.check(volume, model=load_model(model))
+    row = {"scan": source.stem} | {
+        k: getattr(result, k)
+        for k in ("verdict", "main_artefact", "quality", "bias", "gm_ml", "gm_ml_low", "gm_ml_high")
+    }
+    if label:
+        truth = read_volume(label).voxels == 2
+        row |= {
+            "dice": dice(result.maps["GM"].get_fdata() > 0.5, truth),
+            "label's ml": truth.sum() * volume.grid.voxel_ml,
+        }
+    if max(volume.grid.spacing_mm) < 1.3:
+        even = volume.voxels[tuple(slice(size // 2 * 2) for size in volume.voxels.shape)]
+        means = even.reshape([n for size in even.shape for n in (size // 2, 2)]).mean(axis=(1, 3, 5))
+        for name, voxels in (("averaged", means), ("sampled", even[::2, ::2, ::2])):
+            coarse = mri.check(Volume(voxels, volume.affine @ np.diag([2, 2, 2, 1])), model=load_model(model))
+            row[f"{name} to 2 mm"] = f"{coarse.gm_ml / result.gm_ml - 1:+.1%}, {coarse.verdict}"
+    return row
+
+
+def measured(model, rows):
+    from scanworthy.training.mri import ratings
+
+    return ratings.measure(load_model(model).runtime, 2.0, rows)
+
+
+def against_mriqc(rated, metrics):
+    """Every method on the same ten folds, in five deals."""
+    from sklearn.ensemble import RandomForestRegressor
+    from sklearn.linear_model import RidgeCV
+    from sklearn.model_selection import PredefinedSplit, cross_val_predict
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    from scanworthy.training.mri import ratings
+
+    truth, deals = np.array([scan.rating for scan in rated]), [ratings.deal(rated, seed) for seed in range(5)]
+    peers = {
+        "MRIQC's metrics, ridge": make_pipeline(StandardScaler(), RidgeCV(np.logspace(0, 4, 9))),
+        "MRIQC's metrics, forest": RandomForestRegressor(100, max_features=0.33, random_state=0),
+    }
+    said = {"quality": [ratings.cross_validate(rated, folds) for folds in deals]}
+    said |= {
+        name: [cross_val_predict(peer, metrics, truth, cv=PredefinedSplit(f)) for f in deals]
+        for name, peer in peers.items()
+    }
+    cases, rows = evaluation.Cases([{"patient": scan.patient} for scan in rated]), []
+
+    def mean_spearman(labels, scores):
+        return np.mean([spearman(labels, deal) for deal in scores.T])
+
+    def lead(labels, ours, theirs):
+        return mean_spearman(labels, ours) - mean_spearman(labels, theirs)
+
+    for name, scores in said.items():
+        row = {"method": name} | cases.figure("spearman", mean_spearman, truth, np.transpose(scores))
+        row |= cases.figure("our lead", lead, truth, np.transpose(said["quality"]), np.transpose(scores))
+        rows.append(row | cases.figure("AUC under 2.5", auc, truth < POOR, -np.mean(scores, axis=0)))
+    table(f"Ratings of {len(rated)} scans, cross-validated", rows)
+    limit = ratings.calibrate_quality(rated, 0)[0].review_below
+    passing = (said["quality"][0] >= limit) & np.array([scan.severities.max() < 0.25 for scan in rated])
     print(
-        f"Verdicts of those rated under 2.5: {[r['verdict'] for r, mean in zip(clean, ratings, strict=True) if mean < 2.5]}"
+        f"\nPass: {passing[truth >= GOOD - 1e-9].mean():.0%} of those rated 3 or more, {passing[truth < POOR].sum()} of {(truth < POOR).sum()} under 2.5"
     )
 
 
@@ -179,28 +161,39 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--model", type=Path)
+    parser.add_argument("--only", nargs="+", default=["scanners", "fine", "ixi", "maps", "ratings"])
     options = parser.parse_args()
-    ixi = [row for row in read_table(options.data / "ixi" / "scans.csv", ("image",)) if row.cells["split"] == "val"]
-    malc = sorted((options.data / "malc" / "images").iterdir())
-    fine = [*malc, SAMPLE, options.data / "mri-files" / "philips-mprage-dicom"]
-    fine_labels = [options.data / "malc" / "labels" / scan.name for scan in malc] + [None, None]
+    data, ixi = options.data, read_table(options.data / "ixi" / "scans.csv", ("image",))
+    held_out = [row for row in ixi if row.cells["split"] == "val"]
+    malc = sorted((data / "malc" / "images").iterdir())
+    fine = [*malc, SAMPLE, data / "mri-files" / "philips-mprage-dicom"]
 
-    with ProcessPoolExecutor(2) as pool:
+    def run(work, tasks):
+        done = {id(task): result for task, result in Workers().run(partial(work, options.model), tasks)}
+        return [done[id(task)] for task in tasks]
 
-        def run(scans, labels, full):
-            work = partial(run_scan, model=options.model, full=full)
-            return list(itertools.chain(*pool.map(work, itertools.count(), scans, labels)))
-
-        records = run([row.file("image") for row in ixi], [row.file("label") for row in ixi], True)
-        print(f"# {len(ixi)} IXI scans, 2 mm")
-        report_ixi(records, [float(row.cells["mean_rating"]) for row in ixi])
-        records = run(fine, fine_labels, False)
-    print(f"\n# {len(fine)} scans from other scanners, 1 mm")
-    keys = ["name", "verdict", "main_artefact", "quality", "dice"]
-    table("As scanned", keys, [[r.get(key, "") for key in keys] for r in select(records, "clean")])
-    report_segmentation(records)
-    detection(records, "ours", ARTEFACTS, "Our simulator")
-    detection(records, "torchio", TORCHIO, "TorchIO")
+    if "scanners" in options.only:
+        sources = find_sources([*fine, data / "mri-files" / "siemens-enhanced"])
+        labels = [data / "malc" / "labels" / s.path.name if s.path in malc else None for s in sources]
+        table("Other scanners, as scanned", run(as_scanned, list(zip(sources, labels, strict=True))))
+    for part, scans in (("fine", fine * 3), ("ixi", [row.file("image") for row in held_out])):
+        if part in options.only:
+            cases = evaluation.Cases([row for rows in run(outside_cases, list(enumerate(scans))) for row in rows])
+            table(f"TorchIO and a true fold-over: {part}, {len(scans)} of each", evaluation.detection(cases, OUTSIDE))
+            table("Named as", evaluation.confusion(cases))
+    if "maps" in options.only:
+        found = run(map_cases, list(enumerate(held_out[:12])))
+        means = {name: np.mean([figures[name] for figures in found if name in figures], axis=0) for name in ARTEFACTS}
+        table(
+            "AUC for harmed voxels",
+            [{"map": kind} | {n: means[n][i] for n in ARTEFACTS} for i, kind in enumerate(("own", "clean task"))],
+        )
+    if "ratings" in options.only:
+        metrics = {row.cells["image"]: row.cells for row in read_table(data / "ixi" / "mriqc.csv", ("image",))}
+        values = [
+            [float(cell or 0) for name, cell in metrics[row.cells["image"]].items() if name != "image"] for row in ixi
+        ]
+        against_mriqc([scan for half in run(measured, [ixi[:58], ixi[58:]]) for scan in half], np.array(values))
 
 
 if __name__ == "__main__":

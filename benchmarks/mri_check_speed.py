@@ -13,7 +13,7 @@ import scanworthy
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path)
-parser.add_argument("--mrqy-python", type=Path, required=True, help="a Python that has mrqy==0.0.3")
+parser.add_argument("--mrqy-python", type=Path, help="a Python that has mrqy==0.0.3")
 options = parser.parse_args()
 data = options.data.resolve()
 dicom = data / "mri-files" / "philips-mprage-dicom"
@@ -36,6 +36,9 @@ with tempfile.TemporaryDirectory() as scratch:
     )
     for name, scan in (("Colin27, 181 x 217 x 181", colin), ("Philips, 170 x 256 x 256", philips)):
         ours = check(scan, repeats=5)
+        if not options.mrqy_python:
+            print(f"| {name}, with its report | {ours} | | |")
+            continue
         peer = measure([options.mrqy_python.absolute(), "-m", "mrqy.QC", "out", scan.parent], repeats=1)
         print(
             f"| {name}, with its report | {ours} | {peer.cpu_s:.1f} | {peer.cpu_s / ours.cpu_s:.1f}x |",
@@ -43,7 +46,12 @@ with tempfile.TemporaryDirectory() as scratch:
         )
     print(f"| Philips, `--no-report` | {check(philips, '--no-report')} | | |")
     print(f"| Philips, `--maps` | {check(philips, '--maps')} | | |")
+    print(
+        f"| Philips, `mri simulate`, motion | {measure([*SCANWORTHY, 'mri', 'simulate', philips, 'o.nii.gz', '--artefact', 'motion=0.5'], 1)} | | |"
+    )
+    for index in range(20):
+        philips.with_name(f"{index}.nii.gz").symlink_to(philips)
+    print(f"| 21 such heads, `--no-report` | {check(philips.parent, '--no-report', repeats=1)} | | |")
 print(f"| Philips, as 170 DICOM files | {check(dicom)} | | |")
-print(f"| 115 IXI scans at 2 mm, with reports | {check(data / 'ixi' / 'images', repeats=1)} | | |")
 print(f"| `demo` | {measure([*SCANWORTHY, 'demo'], 1)} | | |")
 print(f"| `--help` | {measure([*SCANWORTHY, '--help'])} | | |")

@@ -1,96 +1,108 @@
-"""The ranker on patients kept out of training, through `rank train` and `Ranker`."""
+"""What `rank evaluate` does not show on CAMUS: 270 labels, noisy merge-sort labels, and unfamiliar images."""
 
 import argparse
-import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
-from scipy.stats import spearmanr
-from sklearn.linear_model import Ridge
-from sklearn.model_selection import GroupKFold
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from printing import table
+from scipy.stats import rankdata
 
-from scanworthy.images.pixels import encoder_input
-from scanworthy.rank import Ranker
-from scanworthy.rank.labels import read_labels
-from scanworthy.tables import read_table, write_table
-from scanworthy.training.rank.encoders import DEFAULT_ENCODER, load_encoder
-from scanworthy.training.rank.train import train
+from scanworthy.cohort.workers import Workers
+from scanworthy.rank.labels import Example, read_labels
+from scanworthy.rank.mergesort import Replay, merge_sort
+from scanworthy.stats import spearman
+from scanworthy.tables import read_table
+from scanworthy.training.rank import experiments, findings, validation
+from scanworthy.training.rank.encoders import load_encoder
+from scanworthy.training.rank.experiments import Experiment
+from scanworthy.training.rank.features import encode
+from scanworthy.training.rank.methods import DEFAULT, METHODS
+from scanworthy.training.standardising import familiar_distance
 
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("data", type=Path)
-data = parser.parse_args().data.resolve()
-camus = read_table(data / "camus" / "grades.csv", ("image", "grade"))
-fetal = read_table(data / "fetal-planes" / "planes.csv", ("image", "plane"))
+TASTE, NOISE = 0.732, 0.598  # The simulated rater of annotation_effort.py.
 
 
-def folds(rows):
-    patients = [row.cells["patient"] for row in rows]
-    for parts in GroupKFold(5, shuffle=True, random_state=0).split(rows, groups=patients):
-        yield [[rows[index] for index in part] for part in parts]
+def few_labels(data, untuned):
+    folds = data.folds(10, 0)
+    done = experiments.run({method: Experiment(method, data, folds, 0, most=270) for method in METHODS}, Workers())
+    calibration = {row["method"]: row for row in findings.calibration(data, done, folds)[0]}
+    rows = [
+        {key: value for key, value in row.items() if key.startswith(("method", "spearman", "lead"))}
+        | {"untuned patients": spearman(data.percentiles[untuned], done[row["method"]].scores[untuned])}
+        | {key: calibration[row["method"]][key] for key in ("calibration_error", "log_loss", "dropout_log_loss")}
+        for row in findings.cross_validation(data, done, [], 0)
+    ]
+    table("Each of 10 folds trains on 270 random frames", rows)
+    whole = experiments.run({method: Experiment(method, data, folds, 0) for method in (DEFAULT, "ridge")}, Workers())
+    figures = {m: spearman(data.percentiles[untuned], held.scores[untuned]) for m, held in whole.items()}
+    table("All the labels, on the untuned patients", [figures])
 
 
-def trained(rows, grades, recipe="default"):
-    with tempfile.TemporaryDirectory() as folder:
-        table = Path(folder, "labels.csv")
-        cells = [
-            {"image": row.file("image"), "patient": row.cells["patient"], "grade": grade}
-            for row, grade in zip(rows, grades, strict=True)
-        ]
-        write_table(table, list(cells[0]), cells)
-        train(read_labels(table), table, Path(folder, "model"), recipe_name=recipe)
-        return Ranker.load(Path(folder, "model"))
+def merge_sorted(quality, rng):
+    """One simulated rater's percentiles, by the paper's scheme."""
+    seen = quality + rng.normal(0, TASTE, len(quality))
+    sort = Replay(merge_sort([list(range(len(quality)))], 6), [])
+    while sort.question:
+        sort.learn(sorted(sort.question, key=lambda item: -seen[item] - rng.normal(0, NOISE)))
+    return 1 - (np.argsort(sort.ranking) + 0.5) / len(quality)
 
 
-def scored(ranker, rows):
-    return ranker.score(row.file("image") for row in rows)
+def noisy_labels(data, repeats=5):
+    plan, agreement = {}, []
+    for repeat in range(repeats):
+        rng, tested = np.random.default_rng(repeat), data.folds(repeats, 0) == repeat
+        rows = np.concatenate([rng.permutation(np.flatnonzero(~tested))[:300], np.flatnonzero(tested)])
+        part, folds = data[rows], tested[rows] - 1
+        grades = part.percentiles[:300]
+        noisy = merge_sorted((grades - grades.mean()) / grades.std(), rng)
+        agreement.append(spearman(grades, noisy))
+        for name, labels in (("grades", (rankdata(grades) - 0.5) / 300), ("merge sort", noisy)):
+            relabelled = replace(part, percentiles=np.concatenate([labels, part.percentiles[300:]]))
+            plan |= {(method, name, repeat): Experiment(method, relabelled, folds, repeat) for method in METHODS}
+    done = experiments.run(plan, Workers())
+    figures = {key: spearman(plan[key].data.percentiles[300:], held.scores) for key, held in done.items()}
+    rows = [
+        {"method": method}
+        | {
+            name: float(np.mean([figures[method, name, n] for n in range(repeats)]))
+            for name in ("grades", "merge sort")
+        }
+        for method in METHODS
+    ]
+    title = f"Spearman with the grades of unseen patients, after 300 labels. The sort agrees with the grades at {np.mean(agreement):.2f}"
+    table(title, sorted(rows, key=lambda row: -row["merge sort"]))
 
 
-def unfamiliar(scores):
-    return f"{np.mean([score.unfamiliar for score in scores]):.1%}"
-
-
-def grades(rows):
-    return np.array([int(row.cells["grade"]) for row in rows])
-
-
-def report(recipe, values, figures, rows):
-    # The default's settings were chosen on the patients whose number leaves 0, 1 or 2 over 8.
-    untuned = np.array([int(row.cells["patient"][-4:]) % 8 >= 3 for row in rows])
-    pooled = [spearmanr(values[part], grades(rows)[part])[0] for part in (slice(None), untuned)]
-    print(
-        f"| {recipe} | {np.mean(figures):.3f} | {min(figures):.3f}, {max(figures):.3f} | {pooled[0]:.3f} | {pooled[1]:.3f} |"
+def unfamiliar(name, data, foreign):
+    unseen = data.folds(3, 1) == 0
+    limit = familiar_distance(validation.cross_validate(data[~unseen], DEFAULT, 0).distances, 0.995)
+    scorer = METHODS[DEFAULT](data[~unseen], 0)
+    own, other = (
+        float(np.mean(validation.predict(scorer, part, 0).distances > limit)) for part in (data[unseen], foreign)
     )
+    return {"model": name, "unseen patients": own, "the other kind": other}
 
 
-print(
-    "| recipe | Spearman, mean of folds | lowest, highest | pooled | pooled, untuned patients |\n" + "| --- " * 5 + "|"
-)
-for recipe in ("paper", "default"):
-    rows, scores, figures, foreign = [], [], [], []
-    for seen, unseen in folds(camus):
-        ranker = trained(seen, grades(seen).tolist(), recipe)
-        rows, scores = rows + unseen, scores + scored(ranker, unseen)
-        figures.append(spearmanr([s.score for s in scores[-len(unseen) :]], grades(unseen))[0])
-        foreign += scored(ranker, fetal) if recipe == "default" else []
-    report(recipe, np.array([score.score for score in scores]), figures, rows)
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    folder, encoder = parser.parse_args().data, load_encoder(None)
+    echo, taken = encode([(read_labels(folder / "camus" / "grades.csv"), None)], encoder, with_ladders=True)
+    # The default was designed on the patients whose number leaves 0, 1 or 2 over 8.
+    few_labels(echo, np.array([int(example.patient[-4:]) % 8 >= 3 for _, example in taken]))
+    noisy_labels(echo)
 
-encoder, pooled, figures = load_encoder(DEFAULT_ENCODER), [], []
-for seen, unseen in folds(camus):
-    x, new = (
-        [encoder.features(encoder_input(Image.open(row.file("image")), 224)) for row in part] for part in (seen, unseen)
-    )
-    predicted = make_pipeline(StandardScaler(), Ridge(2.5 * len(x[0]))).fit(x, grades(seen)).predict(new)
-    pooled, figures = [*pooled, *predicted], [*figures, spearmanr(predicted, grades(unseen))[0]]
-report("ridge regression", np.array(pooled), figures, rows)
-print(f"\nUnfamiliar under an echo model: unseen echo {unfamiliar(scores)}, fetal {unfamiliar(foreign)}")
-
-heads, femurs = ([row for row in fetal if row.cells["plane"] == f"Fetal {name}"] for name in ("brain", "femur"))
-own, foreign = [], []
-for seen, unseen in folds(heads):
     # There are no fetal grades, and familiarity does not depend on the labels.
-    ranker = trained(seen, [int(row.cells["brain_plane"] == "Trans-thalamic") for row in seen])
-    own, foreign = own + scored(ranker, unseen), foreign + scored(ranker, femurs)
-print(f"Unfamiliar under a head model: unseen heads {unfamiliar(own)}, femurs {unfamiliar(foreign)}")
+    rows = read_table(folder / "fetal-planes" / "planes.csv", ("image", "plane"))
+    examples = [Example(row.file("image"), None, row.cells["patient"], "", row.number % 2) for row in rows]
+    fetal, planes = encode([(examples, None)], encoder)[0], np.array([row.cells["plane"] for row in rows])
+    heads, femurs = (fetal[planes == f"Fetal {name}"] for name in ("brain", "femur"))
+    table(
+        "Marked unfamiliar",
+        [unfamiliar("echo, and fetal images", echo, fetal), unfamiliar("heads, and femurs", heads, femurs)],
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,5 +1,6 @@
-"""Measuring whole processes."""
+"""Measuring whole processes, and clips to measure them on."""
 
+import itertools
 import os
 import statistics
 import subprocess
@@ -34,3 +35,18 @@ def measure(command, repeats=3):
                 raise RuntimeError(f"{command} failed:\n{log.read().decode()[-2000:]}")
             runs.append((usage.ru_utime + usage.ru_stime, time.perf_counter() - start, usage.ru_maxrss / 1024))
     return Cost(*map(statistics.median, zip(*runs, strict=True)))
+
+
+def write_clip(path, files, count):
+    """640 x 480 H.264, cycling through some pictures."""
+    import av
+    from PIL import Image
+
+    frames = [av.VideoFrame.from_image(Image.open(file).convert("RGB").resize((640, 480))) for file in files[:50]]
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("libx264", rate=25, width=640, height=480, options={"preset": "ultrafast"})
+        for index, frame in enumerate(itertools.islice(itertools.cycle(frames), count)):
+            frame.pts = index
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path

@@ -27,10 +27,10 @@ def head(colin):
 def run(monkeypatch, capsys):
     """Run the command line; returns its exit status and what it printed."""
 
-    def run(*arguments):
+    def run(*arguments, main=cli.main):
         monkeypatch.setattr(sys, "argv", ["scanworthy", *map(str, arguments)])
         with pytest.raises(SystemExit) as stop:
-            cli.main()
+            main()
         return stop.value.code or 0, capsys.readouterr()
 
     return run

@@ -11,6 +11,7 @@ from scanworthy.errors import InputError, UsageError
 from scanworthy.files import refuse_foreign, replacing
 
 MAX_TABLE_BYTES = 64 * 2**20
+MAX_ROWS = 1_000_000
 MISSING = "n/a"
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
@@ -28,12 +29,19 @@ class Row:
     def error(self, finding: str) -> InputError:
         return InputError(self.table, f"Row {self.number}: {finding}")
 
+    def given(self, column: str) -> str:
+        """A cell of an optional column, or "" however it is marked as missing."""
+        text = self.cells.get(column, "")
+        return "" if text.lower() in (MISSING, "na", "nan") else text
+
+    def path(self, column: str) -> Path:
+        return self.table.parent / self.cells[column].replace("\\", "/")
+
     def file(self, column: str) -> Path:
         """The existing file or folder that a cell names, relative to the table."""
-        if not (cell := self.cells[column]):
+        if not self.cells[column]:
             raise self.error(f"`{column}` is empty; fill it in or delete the row.")
-        path = self.table.parent / cell.replace("\\", "/")
-        if not path.exists():
+        if not (path := self.path(column)).exists():
             raise self.error(f"the {column} {path} does not exist (paths are relative to the table).")
         return path
 
@@ -85,6 +93,8 @@ def _readings(path: Path) -> Iterator[list[list[str]]]:
             yield _read_workbook(path)
             return
         text = path.read_text(encoding="utf-8-sig")
+        if text.count("\n") > MAX_ROWS:
+            raise InputError(path, f"The table is above the limit of {MAX_ROWS:,} rows; split it.")
         for delimiter in ",;\t|":
             yield list(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True))
     except UnicodeDecodeError:

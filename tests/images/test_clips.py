@@ -129,6 +129,7 @@ CLIPS = {
     "h264 in dicom": h264_dicom,
     "mp4": lambda f: write_video(f / "a.mp4", CLIP, movflags="faststart"),
     "hevc mov": lambda f: write_video(f / "a.MOV", CLIP, "libx265"),
+    "mkv": lambda f: write_video(f / "a.mkv", CLIP, "mjpeg"),
     "avi": lambda f: write_video(f / "a.avi", CLIP, "mjpeg"),
     "rotated": lambda f: write_video(f / "a.mp4", np.rot90(CLIP, -1, (1, 2)).copy(), rotation=90),
 }
@@ -182,7 +183,9 @@ def test_the_crop_and_the_region_both_apply(tmp_path):
         Crop.parse("5,5,1,1")
 
 
-@pytest.mark.parametrize("form", ["png", "exif rotation", "rgb dicom", "rle", "jpeg lossless", "cine", "mp4", "avi"])
+@pytest.mark.parametrize(
+    "form", ["png", "exif rotation", "rgb dicom", "rle", "jpeg lossless", "cine", "mp4", "mkv", "avi"]
+)
 @pytest.mark.parametrize("share", [0.3, 0.85])
 def test_a_truncated_file_is_an_error_and_never_a_partial_picture(tmp_path, form, share):
     path = (CLIPS.get(form) or STILLS[form][1])(tmp_path)

@@ -8,6 +8,7 @@ from scipy import ndimage
 import scanworthy
 from scanworthy.artefacts import ARTEFACTS, CAUSES
 from scanworthy.errors import InputError
+from scanworthy.images.nifti import write_nifti
 
 check = scanworthy.mri.check
 
@@ -117,3 +118,47 @@ def test_thick_slices_are_not_taken_for_blur(colin):
 def test_an_unreadable_file_raises(tmp_path):
     with pytest.raises(InputError, match=r"missing\.nii.*does not exist"):
         check(tmp_path / "missing.nii")
+
+
+def with_mask(image, keep):
+    return like(image, image.get_fdata() * keep)
+
+
+def brain_of(result):
+    return ndimage.binary_fill_holes(ndimage.binary_dilation(result.maps["GM"].get_fdata() > 0.5, iterations=4))
+
+
+def tilted(image):
+    turn = nib.affines.from_matvec(nib.eulerangles.euler2mat(0.2, 0.1, 0.3))
+    return nib.Nifti1Image(image.get_fdata(), turn @ image.affine)
+
+
+PREPARED = {
+    "oblique": lambda image, clean: tilted(image),
+    "skull-stripped": lambda image, clean: with_mask(image, brain_of(clean)),
+    "defaced": lambda image, clean: with_mask(image, (np.arange(217) < 175)[:, None] | (np.arange(181) > 50)),
+    "background zeroed": lambda image, clean: with_mask(image, image.get_fdata() > 12),
+}
+
+
+@pytest.mark.parametrize("change", PREPARED)
+def test_usual_preparation_is_not_marked_down_or_up(colin, clean, change):
+    result = check(PREPARED[change](colin, clean))
+    assert result.verdict == "pass"
+    assert result.quality == pytest.approx(clean.quality, abs=0.05)
+
+
+def test_one_head_at_1_mm_and_at_2_mm_has_one_volume(clean, head):
+    assert check(head).gm_ml == pytest.approx(clean.gm_ml, rel=0.03)
+
+
+def test_ringing_too_fine_for_2_mm_counts_in_a_1_mm_scan(colin):
+    plan = {"blur": scanworthy.simulate.Blur((1.9, 1.9, 1.9), truncated=True)}
+    assert check(like(colin, scanworthy.simulate.replay(colin.get_fdata(), plan))).main_artefact == "blur"
+
+
+def test_a_written_map_is_the_map(clean, tmp_path):
+    for name in ("GM", "task", "wrap"):
+        write_nifti(clean.maps.compact(name), tmp_path / "map.nii.gz")
+        whole = clean.maps[name].get_fdata()
+        np.testing.assert_allclose(nib.load(tmp_path / "map.nii.gz").get_fdata(), whole, atol=whole.max() / 8000)

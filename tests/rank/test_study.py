@@ -151,6 +151,18 @@ def test_pictures_hold_no_header_and_a_new_crop_replaces_them_all(tmp_path):
         prepare_study([], tmp_path / "study", strategy="mergesort")
 
 
+def test_features_of_an_earlier_encoder_are_renewed_when_images_are_added(tmp_path, encoder):
+    folder = make_study(tmp_path, 4, encoder=str(encoder))
+    with closing(Study(folder)) as study, study.transaction():
+        current = study.features(range(4))
+        study._db.execute("DELETE FROM settings WHERE name = 'features_version'")
+        for item in study.items():
+            study.put_item(item, np.zeros(7))
+    prepare_study([write_pictures(tmp_path / "more", [200])], folder)
+    with closing(Study(folder)) as study:
+        np.testing.assert_array_equal(study.features(range(5))[:4], current)
+
+
 def test_a_guided_study_trains_a_ranker(tmp_path, run, encoder):
     (tmp_path / "images").mkdir()
     for index, quality in enumerate(np.linspace(0, 1, 70)):

@@ -78,11 +78,18 @@ def test_what_is_known_of_each_row_and_how_it_moves_with_the_picture(table):
     assert ((pictures * masks).sum(dim=(1, 2)) / masks.sum(dim=(1, 2)) > 2 * pictures.mean(dim=(1, 2))).all()
 
 
+def test_properties_can_be_learnt_without_any_outline(table):
+    table.with_name("plain.csv").write_text("image,bright\n0.png,yes\n1.png,No\n2.png,\n")
+    data = load_dataset(table.with_name("plain.csv"), None, [], ["bright"], 0)
+    batch = Batches(data.training + data.validation, data.schema, torch.device("cpu")).draw(np.random.default_rng(0))
+    assert {str(value) for value in batch.read[batch.conclusions < 0, -1].tolist()} == {"0.0", "1.0", "nan"}
+
+
 @pytest.mark.parametrize(
     ("row", "message"),
     [
         ("0.png,small.png", "Row 2: the mask is 9 x 9"),
-        ("0.png,", "0 structures"),
+        ("0.png,", "nothing to learn"),
         ("lost.png,m1.png", "does not exist"),
     ],
 )

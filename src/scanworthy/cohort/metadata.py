@@ -24,9 +24,11 @@ class Metadata:
 
     @staticmethod
     def _key(row: Row) -> object:
-        if path := row.cells.get("path"):
-            return (row.table.parent / path.replace("\\", "/")).resolve()
+        if row.given("path"):
+            return row.path("path").resolve()
         participant, session = (row.cells.get(name, "") for name in _KEYS[1:])
+        if not participant:
+            raise row.error("it names no `path` or `participant_id`; fill one in or delete the row.")
         return participant.removeprefix("sub-"), session.removeprefix("ses-")
 
     def of(self, scan: Path, stem: str) -> dict[str, str] | None:

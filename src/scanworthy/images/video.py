@@ -12,6 +12,7 @@ from scanworthy.images.frame import Frame, check_size
 
 # Some other containers are playlists, which would make FFmpeg open further files or addresses.
 _CONTAINERS = "mov,avi,matroska,mpeg,mpegts,mpegvideo,asf,h264,hevc"
+_SLACK_FRAMES = 1.2
 
 
 def read_video(stream: BinaryIO, source: Path) -> Iterator[Frame]:
@@ -25,11 +26,12 @@ def read_video(stream: BinaryIO, source: Path) -> Iterator[Frame]:
         video = container.streams.video[0]
         check_size(video.codec_context.width, video.codec_context.height, source)
         video.codec_context.options = {"err_detect": "explode"}  # Never conceal damage with a partial picture.
-        index, packets, start, last_tick = 0, 0, None, 0
+        index, packets, start, last_tick, end_s = 0, 0, None, 0, 0.0
         for packet in container.demux(video):
             if packet.is_corrupt:
                 raise ValueError(f"frame {index} is incomplete")
             packets, last_tick = packets + bool(packet.size), packet.dts or last_tick
+            end_s = max(end_s, float(((packet.pts or 0) + (packet.duration or 0)) * (video.time_base or 0)))
             for frame in packet.decode():
                 if frame.is_corrupt:
                     raise ValueError(f"frame {index} is incomplete")
@@ -43,5 +45,9 @@ def read_video(stream: BinaryIO, source: Path) -> Iterator[Frame]:
             packets = last_tick + 1
         elif video.duration and video.time_base and index:
             packets = video.frames if (time_s or 0) > 0.9 * video.duration * video.time_base else packets
+        # Matroska states no number of frames, only how long its longest stream lasts.
+        stated_s = (container.duration or 0) / av.time_base * (len(container.streams) == 1)
+        if "matroska" in container.format.name and index and end_s * (1 + _SLACK_FRAMES / index) < 0.99 * stated_s:
+            raise ValueError(f"it ends after {end_s:.1f} of {stated_s:.1f} seconds")
         if packets < video.frames - 1 or not index:
             raise ValueError(f"it ends after {index} of {video.frames} frames")

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from scanworthy.tables import MISSING, Row, read_numbers
+from scanworthy.tables import Row, read_numbers
 
 GOOD, POOR = 2 / 3, 1 / 2  # 3 and 2.5, on the scale from 0 to 1.
 
 
 def read_ratings(rows: Sequence[Row]) -> list[tuple[Row, float]]:
     """Each row that has a rating, with that rating from 0 to 1."""
-    rated = [row for row in rows if row.cells.get("mean_rating", "").lower() not in ("", MISSING, "na")]
+    rated = [row for row in rows if row.given("mean_rating")]
     numbers = read_numbers(rated, "mean_rating")
     for row, number in zip(rated, numbers, strict=True):
         if not 1 <= number <= 4:

@@ -49,7 +49,7 @@ def evaluate(
     ratings = {row.number: rating for row, rating in read_ratings(rows)}
     tasks = {}
     for index, row in enumerate(rows):
-        files = [row.file(column) for column in ("image", "label") if row.cells.get(column)]
+        files = [row.file(column) for column in ("image", "label") if row.given(column)]
         swept = ARTEFACTS[index % len(ARTEFACTS) :: len(rows)]
         trial = Trial(replace(row, table=table.absolute()), (seed, index), swept)
         name = place_name(files[0])

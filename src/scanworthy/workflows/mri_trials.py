@@ -39,7 +39,7 @@ def _load(folder: Path, version: str) -> mri.Model:
 def run_trial(
     folder: Path, version: str, foreground: Sequence[int], trial: Trial
 ) -> tuple[list[dict[str, Any]], list[str]]:
-    if trial.row.cells.get("label"):
+    if trial.row.given("label"):
         scan, labelled = read_pair(trial.row, foreground)
         labels: np.ndarray | None = labelled.voxels.round()
     else:

@@ -14,7 +14,7 @@ from scanworthy.errors import InputError, UsageError
 from scanworthy.images.clips import read_frames
 from scanworthy.images.folders import is_dicom
 from scanworthy.progress import say, track
-from scanworthy.tables import MISSING, Row, read_numbers, read_table
+from scanworthy.tables import Row, read_numbers, read_table
 from scanworthy.training.concepts.outlines import Calipers, from_calipers, read_calipers, read_mask
 from scanworthy.training.splits import split_rows
 
@@ -31,6 +31,9 @@ class Structure:
 
     values: tuple[int, ...] = ()
     measures: tuple[str, ...] = ()
+
+
+_UNDRAWN = Structure()  # Stands in where a table has properties or conclusions, and no outlines.
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,16 +65,17 @@ def load_dataset(
     rows = training + validation
     calipers = read_calipers(caliper_table) if caliper_table else {}
     structures = dict(map(_parse_structure, structure_options)) or _found_structures(rows, calipers)
-    if not 0 < len(structures) <= MAX_STRUCTURES:
+    if len(structures) > MAX_STRUCTURES:
         raise InputError(
             table,
-            f"The masks and calipers hold {len(structures)} structures, and 1 to {MAX_STRUCTURES} are needed. "
-            "Give a `mask` column of lossless pictures, or --calipers.",
+            f"The masks hold {len(structures)} values, above the limit of {MAX_STRUCTURES}; save them without loss.",
         )
     labelled, labels = _read_properties(rows, columns, list(structures))
-    conclusions = sorted({_cell(row, "conclusion") for row in rows} - {"", OTHER}) or ["expected"]
+    conclusions = sorted({row.given("conclusion").lower() for row in rows} - {"", OTHER}) or ["expected"]
     lines = tuple(name for name, structure in structures.items() if len(structure.measures) == 1)
     schema = Schema(tuple(structures), lines, labelled, (*conclusions, OTHER))
+    if list(structures.values()) == [_UNDRAWN] and not labelled:
+        raise InputError(table, "There is nothing to learn: give a `mask` column, --calipers or a --property.")
     if len(set(schema.properties)) < len(labelled) + len(Schema(schema.structures, (), {}, ()).properties):
         raise UsageError("A --property has the name of one that the model makes itself; rename its column.")
     cases = [
@@ -79,7 +83,8 @@ def load_dataset(
         for index, row in enumerate(track(rows, "Reading images"))
     ]
     for index, name in enumerate(structures):
-        if not (count := sum(index in case.masks for case in cases[: len(training)])):
+        count = sum(index in case.masks for case in cases[: len(training)])
+        if not count and structures[name] is not _UNDRAWN:
             raise InputError(table, f"No training image has an outline of `{name}`; check --structure.")
         say(f"{name}: outlined in {count} training images")
     digest = hashlib.sha256(f"{schema} {len(training)}".encode())
@@ -87,11 +92,6 @@ def load_dataset(
         for part in (case.picture, *case.masks.values(), case.visible, case.labels, np.array(case.conclusion)):
             digest.update(np.asarray(part).tobytes())
     return Dataset(schema, cases[: len(training)], cases[len(training) :], digest.hexdigest())
-
-
-def _cell(row: Row, column: str) -> str:
-    text = row.cells.get(column, "").lower()
-    return "" if text in (MISSING, "na", "nan") else text
 
 
 def _parse_structure(option: str) -> tuple[str, Structure]:
@@ -106,12 +106,14 @@ def _parse_structure(option: str) -> tuple[str, Structure]:
 
 
 def _found_structures(rows: Sequence[Row], calipers: dict[Path, Calipers]) -> dict[str, Structure]:
-    values = {int(value) for row in rows if _cell(row, "mask") for value in np.unique(read_mask(row))} - {0}
-    measures = set(itertools.chain(*calipers.values()))
+    values = {int(value) for row in rows if row.given("mask") for value in np.unique(read_mask(row))} - {0}
+    measures = {measure for row in rows for measure in calipers.get(row.file("image").resolve(), ())}
     known = {name: Structure(measures=pair) for name, pair in _BIOMETRY.items() if measures >= set(pair)}
     rest = measures.difference(*(structure.measures for structure in known.values()))
     by_value = {f"structure_{value}": Structure((value,)) for value in sorted(values)}
-    return by_value | known | {measure: Structure(measures=(measure,)) for measure in sorted(rest)}
+    return by_value | known | {measure: Structure(measures=(measure,)) for measure in sorted(rest)} or {
+        "anatomy": _UNDRAWN
+    }
 
 
 def _read_properties(
@@ -125,7 +127,7 @@ def _read_properties(
             raise InputError(rows[0].table, f"There is no column `{column}`; there are {', '.join(rows[0].cells)}.")
         if owner and owner not in structures:
             raise UsageError(f"--property {option} names no structure; they are {', '.join(structures)}.")
-        cells = np.array([_cell(row, column) for row in rows])
+        cells = np.array([row.given(column).lower() for row in rows])
         given, words = cells != "", sorted(set(cells.tolist()) - {""})
         if len(words) < 2:
             raise InputError(rows[0].table, f"The property `{column}` needs at least two different values.")
@@ -151,7 +153,7 @@ def _load(row: Row, labels: np.ndarray, calipers: Calipers, structures: dict[str
         frame, *more = itertools.islice(read_frames(path := row.file("image")), 2)
     except InputError as error:
         raise row.error(str(error)) from error
-    picture, mask = frame.picture.convert("L"), read_mask(row) if _cell(row, "mask") else None
+    picture, mask = frame.picture.convert("L"), read_mask(row) if row.given("mask") else None
     # A DICOM picture is cut to its ultrasound region, so points drawn on the whole would be misplaced.
     if more or (calipers and is_dicom(path)):
         raise row.error(f"{path} is a clip, or DICOM with calipers; export the frame as PNG.")
@@ -161,7 +163,7 @@ def _load(row: Row, labels: np.ndarray, calipers: Calipers, structures: dict[str
         )
     if any((np.abs(points / picture.size - 0.5) > 0.75).any() for points in calipers.values()):
         raise row.error(f"its calipers lie far outside its {picture.width} x {picture.height} pixels.")
-    conclusion, size = _cell(row, "conclusion"), picture.size
+    conclusion, size = row.given("conclusion").lower(), picture.size
     picture.thumbnail((_STORED_SIDE, _STORED_SIDE))
     masks, visible = {}, np.full(len(structures), np.nan)
     for index, (name, structure) in enumerate(structures.items()):
@@ -177,6 +179,8 @@ def _load(row: Row, labels: np.ndarray, calipers: Calipers, structures: dict[str
                 masks[index] = Image.fromarray(255 * (drawn != 0).astype(np.uint8)).resize(
                     picture.size, Image.Resampling.BOX
                 )
+        elif structure is _UNDRAWN:
+            visible[index] = conclusion != OTHER
         elif conclusion == OTHER or (conclusion and name in schema.conclusions):
             visible[index] = conclusion == name
     return Case(picture, masks, visible, labels, schema.conclusions.index(conclusion) if conclusion else -1)

@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from scanworthy.errors import reading
+from scanworthy.progress import say
 from scanworthy.tables import Row, read_numbers, read_table
 
 Calipers = dict[str, np.ndarray]  # Each measure's two points, (2, 2) in pixels.
@@ -17,7 +18,15 @@ _LINE_HALF_WIDTH = 0.022  # Of the picture's width: wide enough for the masks' c
 
 
 def read_calipers(table: Path) -> dict[Path, Calipers]:
-    rows = read_table(table, ("image", "measure", *_POINT_COLUMNS))
+    """By image. A row without points is a missing label, and one without its image cannot be wanted."""
+    rows = [
+        row for row in read_table(table, ("image", "measure", *_POINT_COLUMNS)) if any(map(row.given, _POINT_COLUMNS))
+    ]
+    if lost := [row for row in rows if not row.path("image").is_file()]:
+        say(
+            f"{table}: {len(lost)} rows, from row {lost[0].number}, are left out, as their image does not exist."
+        )
+        rows = [row for row in rows if row.path("image").is_file()]
     calipers: dict[Path, Calipers] = defaultdict(dict)
     for row, *numbers in zip(rows, *(read_numbers(rows, name) for name in _POINT_COLUMNS), strict=True):
         points, measure = np.reshape(numbers, (2, 2)), row.cells["measure"].lower()

@@ -1,4 +1,4 @@
-"""`rank score` as a whole process, beside embedding the same images with DINOv2-small in transformers."""
+"""The commands for pictures as whole processes, beside embedding the same images with DINOv2-small in transformers."""
 
 import argparse
 import itertools
@@ -7,12 +7,12 @@ import tempfile
 import time
 from pathlib import Path
 
-import av
 import numpy as np
 from PIL import Image
-from timing import SCANWORTHY, measure
+from timing import SCANWORTHY, measure, write_clip
 
 from scanworthy.rank import Ranker
+from scanworthy.tables import read_table, write_table
 
 EMBED = """
 import os, sys
@@ -33,17 +33,6 @@ camus = parser.parse_args().data.resolve() / "camus"
 files = sorted((camus / "images").iterdir())[:400]
 
 
-def write_clip(path, count):
-    frames = [av.VideoFrame.from_image(Image.open(file).convert("RGB").resize((640, 480))) for file in files[:50]]
-    with av.open(str(path), "w") as container:
-        stream = container.add_stream("libx264", rate=25, width=640, height=480, options={"preset": "ultrafast"})
-        for index, frame in enumerate(itertools.islice(itertools.cycle(frames), count)):
-            frame.pts = index
-            container.mux(stream.encode(frame))
-        container.mux(stream.encode())
-    return path
-
-
 with tempfile.TemporaryDirectory() as scratch:
     model = Path(scratch, "model")
 
@@ -60,11 +49,38 @@ with tempfile.TemporaryDirectory() as scratch:
     print(f"| `rank score --report`, 400 images | {score(*files, '--report')} |")
     print(f"| `rank compare` | {measure([*SCANWORTHY, 'rank', 'compare', *files[:2], '--model', model])} |")
     for count in (1000, 10_000):
-        clip = write_clip(Path(scratch, "clip.mp4"), count)
+        clip = write_clip(Path(scratch, "clip.mp4"), files, count)
         print(f"| `rank score`, {count:,} frames of 640 x 480 | {score(clip, repeats=1)} |")
+    clip = write_clip(Path(scratch, "clip.mp4"), files, 1000)
     print(
-        f"| `rank best`, 10,000 frames | {measure([*SCANWORTHY, 'rank', 'best', clip, '--model', model, '--out', 'b'], 1)} |"
+        f"| `rank best`, 1,000 frames | {measure([*SCANWORTHY, 'rank', 'best', clip, '--model', model, '--out', 'b'], 1)} |"
     )
+
+    fetal = sorted((camus.parent / "fetal-planes" / "images").iterdir())[:400]
+    checked = measure([*SCANWORTHY, "fetal", "check", *fetal, "--out", "out", "--no-report"])
+    print(f"| `fetal check --no-report`, 400 images | {checked} |")
+    print(f"| `fetal check`, 400 images | {measure([*SCANWORTHY, 'fetal', 'check', *fetal, '--out', 'out'], 1)} |")
+    for count in (300, 3000):
+        clip = write_clip(Path(scratch, "clip.mp4"), fetal, count)
+        print(
+            f"| `fetal check`, {count:,} frames of 640 x 480 | {measure([*SCANWORTHY, 'fetal', 'check', clip, '--out', 'out'], 1)} |"
+        )
+
+    labels, rng = read_table(camus / "grades.csv", ("image",)), np.random.default_rng(0)
+    chosen = [labels[index] for index in sorted(rng.permutation(len(labels))[:300])]
+    write_table(
+        Path(scratch, "300.csv"), list(labels[0].cells), [{**row.cells, "image": row.file("image")} for row in chosen]
+    )
+    cost = measure([*SCANWORTHY, "rank", "evaluate", Path(scratch, "300.csv"), "--out", "out"], 1)
+    print(f"| `rank evaluate`, 300 images, every method | {cost} |")
+    for count in (300, 3000):
+        pairs = [
+            dict(zip(("better", "worse"), np.sort(rng.choice(count, 2, replace=False)), strict=True))
+            for _ in range(10 * count)
+        ]
+        write_table(Path(scratch, "pairs.csv"), ("better", "worse"), pairs)
+        cost = measure([*SCANWORTHY, "rank", "scale", Path(scratch, "pairs.csv"), "--out", "s.csv"], 1)
+        print(f"| `rank scale`, {count:,} items, {len(pairs):,} pairs | {cost} |")
 
     rankers, seconds = [Ranker.load(model, passes=passes) for passes in (0, 10)], np.zeros(2)
     for file, which in itertools.product(files * 3, (0, 1)):
@@ -72,5 +88,7 @@ with tempfile.TemporaryDirectory() as scratch:
         start = time.process_time()
         rankers[which].score_frame(frame)
         seconds[which] += time.process_time() - start
-print(f"\nDINOv2-small takes {peer.cpu_s / ours.cpu_s:.1f}x the CPU time.")
+print(
+    f"\nDINOv2-small takes {peer.cpu_s / ours.cpu_s:.1f}x the CPU time of `rank score`, and {peer.cpu_s / checked.cpu_s:.1f}x that of `fetal check`."
+)
 print(f"`score_frame` takes {seconds[1] / 1.2:.2f} ms, and MC dropout adds {seconds[1] / seconds[0] - 1:.1%}.")

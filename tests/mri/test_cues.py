@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+from scipy import special
+
+from scanworthy.mri.calibration import Calibration
+from scanworthy.mri.cues import Cues, measure_cues
+from scanworthy.training.mri import ratings
+from scanworthy.training.mri.calibration import fit_errors
+
+RADIUS_MM = 2 * np.linalg.norm(np.moveaxis(np.indices((110, 110, 110)), 0, -1) - 55, axis=-1)
+WHITE, BRAIN, HEAD = (limit > RADIUS_MM for limit in (45, 60, 72))
+
+
+def cues(halo=0.0, floor=0.004, scalp=0.4, noise=0.0, mask=True):
+    air = floor + halo * (RADIUS_MM < 84)
+    scan = np.select([WHITE, BRAIN, HEAD], [1, 0.7, scalp], air) + np.random.default_rng(0).normal(0, noise, HEAD.shape)
+    return measure_cues((100 * scan * mask).astype(np.float32), 1.0 * (BRAIN & ~WHITE), 1.0 * BRAIN, 2.0)
+
+
+def test_the_halo_is_what_leaks_near_the_head_whatever_the_floor_or_the_coil():
+    assert cues(halo=0.02).halo == pytest.approx(0.02, rel=0.05)
+    assert cues(halo=0.02, floor=0.03).halo == pytest.approx(0.02, rel=0.05)
+    assert cues(halo=0.08, scalp=2.0).halo == pytest.approx(cues(halo=0.04, scalp=1.0).halo, rel=0.1)
+    assert cues(halo=0.02, mask=HEAD).halo is None
+    assert cues(halo=0.02, mask=BRAIN).halo is None
+
+
+def test_grain_is_white_matters_noise_over_its_contrast():
+    mean_absolute_residual = 0.02 * np.sqrt(2 / np.pi * 26 / 27)
+    assert cues(noise=0.02).grain == pytest.approx(mean_absolute_residual / 0.3, rel=0.05)
+
+
+def test_the_rating_fit_recovers_a_known_rule_and_gives_no_bonus_beyond_it():
+    rng = np.random.default_rng(0)
+    halos, grains = np.exp(rng.normal(-4.8, 0.3, 200)), np.exp(rng.normal(-2.7, 0.1, 200))
+    truths = special.expit(-8.5 - 2 * np.log(halos)) + rng.normal(0, 0.03, 200)
+    rated = [ratings.Rated(Cues(h, g), np.zeros(7), t, str(t)) for h, g, t in zip(halos, grains, truths, strict=True)]
+    fit, figures = ratings.calibrate_quality(rated, 0)
+    assert fit.with_air[1:] == pytest.approx((0, -2), abs=0.2)
+    assert figures["quality_spearman"] > 0.9
+    assert fit.rating(Cues(0.0, 0.001)) == fit.rating(Cues(halos.min(), grains.min()))
+    assert fit.rating(Cues(None, 0.067)) == pytest.approx(truths.mean(), abs=0.02)
+    assert ratings.calibrate_quality(rated[:20], 0) == (None, {})
+
+
+def test_the_volumes_interval_holds_nine_in_ten_new_cases_clean_or_not():
+    rng = np.random.default_rng(0)
+    doubts, severities = (
+        rng.uniform(0.1, 0.3, 4000),
+        np.eye(14, 7)[rng.integers(14, size=4000)] * rng.uniform(size=(4000, 1)),
+    )
+    errors = np.abs(rng.normal(0, 0.01 + 0.1 * severities[:, 2] ** 2))
+    fitted = fit_errors(
+        Calibration(1, 1, 0, (0, 1), (0, 1)), doubts[:900], severities[:900], doubts[:900] / 2, errors[:900]
+    )
+    assert fitted.shortfall(0.2, severities[0]) == pytest.approx(0.1, rel=0.01)
+    held = np.array([e <= fitted.margin(d / 2, s) for e, d, s in zip(errors, doubts, severities, strict=True)])[900:]
+    assert held.mean() == pytest.approx(0.9, abs=0.03)
+    assert held[severities[900:, 2] > 0].mean() == pytest.approx(0.9, abs=0.08)
+
+
+def test_a_calibration_of_format_1_means_what_it_meant():
+    ranges = {"labelled_ml_range": [1, 2], "foreground_share_range": [0, 1]}
+    old = Calibration.from_manifest({"dice_scale": 0.5, "dice_power": 2, "volume_margin": 0.4, **ranges})
+    assert (old.shortfall(0.2, np.ones(7)), old.margin(0.1, np.ones(7)), old.ratings) == (
+        pytest.approx(0.02),
+        pytest.approx(0.04),
+        None,
+    )
