@@ -16,7 +16,7 @@ from scanworthy.training.rank.methods import DEFAULT
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path)
-parser.add_argument("--steps", type=int, default=500)
+parser.add_argument("--steps", type=int, default=300)
 options = parser.parse_args()
 examples = read_labels(options.data / "camus" / "grades.csv")
 outlined, graded = ([example for example in examples if int(example.patient[-4:]) % 2 == half] for half in (0, 1))

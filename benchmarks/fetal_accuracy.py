@@ -52,7 +52,11 @@ def dice(row):
 
 known = [row for row in labelled if row.cells["conclusion"] in model.schema.conclusions]
 figures = [figure("plane accuracy", known, [results[row.number].plane == row.cells["conclusion"] for row in known])]
-if unknown := [row for row in labelled if row not in known]:
+# A plane that was left out of training is unseen in every split.
+if unknown := [
+    row for row in read_table(options.table, ("image",)) if row.cells["conclusion"] not in model.schema.conclusions
+]:
+    results |= {row.number: fetal.check(row.file("image"), model=model)[0] for row in unknown}
     figures.append(
         figure("an untrained plane as other", unknown, [results[r.number].plane == "other" for r in unknown])
     )
@@ -75,7 +79,9 @@ for plane in PLANES[:3]:
         close.append(result.plane == plane and all(abs(f / t - 1) <= 0.1 for f, t in zip(found, true, strict=False)))
     figures.append(figure(f"{plane}: every axis within 10%", measured, close))
 
-echo = read_table(options.data / "camus" / "grades.csv", ("image",))[::3]
+echo = read_table(options.data / "camus" / "grades.csv", ("image",))
+# What counts as `other` was designed while looking at the patients whose number is a multiple of 8.
+echo = [row for row in echo if int(row.cells["patient"][-4:]) % 8][::3]
 figures.append(
     figure(
         "adult echo as other",

@@ -1,9 +1,12 @@
 """Files as other programs write them, made without scanworthy."""
 
 import csv
+import os
 import subprocess
 import sys
+import tempfile
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import nrrd
@@ -17,19 +20,22 @@ PATIENT = "Secretname^Patient"
 
 WITHOUT_TORCH_OR_NETWORK = """
 import sys
-for name in ("torch", "lightning_fabric", "timm", "av", "onnx"):
-    sys.modules[name] = None
+from importlib.machinery import PathFinder
+find, extras = PathFinder.find_spec, ("torch", "lightning_fabric", "timm", "av", "onnx", "distributed")
+PathFinder.find_spec = lambda name, *more: None if name in extras else find(name, *more)
 def refuse(event, arguments):
     if event == "socket.connect":
         raise RuntimeError("network")
 sys.addaudithook(refuse)
-from scanworthy.cli import main
-main()
 """
 
 
 def base_install(*arguments):
-    return subprocess.run([sys.executable, "-c", WITHOUT_TORCH_OR_NETWORK, *arguments], capture_output=True, text=True)
+    """The command line, in processes (its workers too) that lack the extras and the network."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "sitecustomize.py").write_text(WITHOUT_TORCH_OR_NETWORK)
+        command = [sys.executable, "-m", "scanworthy", *arguments]
+        return subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PYTHONPATH": folder})
 
 
 def read_rows(path):
@@ -151,3 +157,15 @@ def speckle(seed, quality, size=96):
     radius = np.linalg.norm(np.indices((size, size)).T - size / 2 - rng.normal(0, 4, 2), axis=-1)
     echo = (50 + 120 * quality * (np.abs(radius - size / 4) < 5)) * rng.rayleigh(0.8, (size, size))
     return ndimage.gaussian_filter(echo, 2.2 - 1.5 * quality).clip(0, 255).astype(np.uint8)
+
+
+def fetal_head(seed):
+    """A drawn skull of 280 x 220 pixels with its midline, in a sector of speckle."""
+    rng = np.random.default_rng(seed)
+    y, x = np.indices((310, 448)) - np.array([160, 224])[:, None, None]
+    radius = np.hypot(x / 140, y / 110)
+    skull = np.exp(-(((radius - 0.97) / 0.035) ** 2)) * (0.35 + np.abs(y) / 110)
+    midline = np.exp(-((y / 2) ** 2)) * (radius < 0.85) * (np.abs(x - 30) > 22)
+    tissue = np.where(radius < 1, 28, 45) * np.exp(4 * ndimage.gaussian_filter(rng.normal(size=x.shape), (4, 9)))
+    echo = ndimage.gaussian_filter((tissue + 190 * skull + 70 * midline) * rng.rayleigh(0.8, x.shape), (0.6, 1.6))
+    return (echo * (np.abs(x) < 0.75 * (y + 260))).clip(0, 255).astype(np.uint8)

@@ -125,7 +125,7 @@ def with_mask(image, keep):
 
 
 def brain_of(result):
-    return ndimage.binary_fill_holes(ndimage.binary_dilation(result.maps["GM"].get_fdata() > 0.5, iterations=4))
+    return result.maps.working.restored(result.maps.prediction.labelled, result.maps.input_grid).voxels > 0.5
 
 
 def tilted(image):

@@ -30,20 +30,24 @@ def test_grain_is_white_matters_noise_over_its_contrast():
     assert cues(noise=0.02).grain == pytest.approx(mean_absolute_residual / 0.3, rel=0.05)
 
 
-def test_the_rating_fit_recovers_a_known_rule_and_gives_no_bonus_beyond_it():
+def test_the_rating_fit_recovers_a_known_rule_and_trusts_its_features_only_where_they_are_familiar():
     rng = np.random.default_rng(0)
     halos, grains = np.exp(rng.normal(-4.8, 0.3, 200)), np.exp(rng.normal(-2.7, 0.1, 200))
     truths = special.expit(-8.5 - 2 * np.log(halos)) + rng.normal(0, 0.03, 200)
-    rated = [ratings.Rated(Cues(h, g), np.zeros(7), t, str(t)) for h, g, t in zip(halos, grains, truths, strict=True)]
+    features = truths[:, None] + rng.normal(0, 0.05, (200, 4))
+    rated = [ratings.Rated(Cues(halos[n], grains[n]), np.zeros(7), features[n], truths[n], str(n)) for n in range(200)]
     fit, figures = ratings.calibrate_quality(rated, 0)
     assert fit.with_air[1:] == pytest.approx((0, -2), abs=0.2)
     assert figures["quality_spearman"] > 0.9
-    assert fit.rating(Cues(0.0, 0.001)) == fit.rating(Cues(halos.min(), grains.min()))
-    assert fit.rating(Cues(None, 0.067)) == pytest.approx(truths.mean(), abs=0.02)
+    usual, foreign = Cues(0.008, 0.067), np.full(4, 5.0)
+    assert fit.rating(usual, np.full(4, 0.5)) < fit.rating(usual, np.full(4, 0.9)) - 0.15
+    assert fit.rating(usual, foreign) == fit.rating(usual, -foreign)
+    assert fit.rating(Cues(0.0, 0.001), foreign) == fit.rating(Cues(halos.min(), grains.min()), foreign)
+    assert fit.rating(Cues(None, 0.067), foreign) == pytest.approx(truths.mean(), abs=0.02)
     assert ratings.calibrate_quality(rated[:20], 0) == (None, {})
 
 
-def test_the_volumes_interval_holds_nine_in_ten_new_cases_clean_or_not():
+def test_the_volumes_interval_holds_its_stated_share_of_new_cases_clean_or_not():
     rng = np.random.default_rng(0)
     doubts, severities = (
         rng.uniform(0.1, 0.3, 4000),
@@ -55,8 +59,8 @@ def test_the_volumes_interval_holds_nine_in_ten_new_cases_clean_or_not():
     )
     assert fitted.shortfall(0.2, severities[0]) == pytest.approx(0.1, rel=0.01)
     held = np.array([e <= fitted.margin(d / 2, s) for e, d, s in zip(errors, doubts, severities, strict=True)])[900:]
-    assert held.mean() == pytest.approx(0.9, abs=0.03)
-    assert held[severities[900:, 2] > 0].mean() == pytest.approx(0.9, abs=0.08)
+    assert held.mean() == pytest.approx(0.94, abs=0.02)
+    assert held[severities[900:, 2] > 0].mean() == pytest.approx(0.94, abs=0.08)
 
 
 def test_a_calibration_of_format_1_means_what_it_meant():

@@ -154,9 +154,7 @@ def train(
     ratings: Annotated[
         Path | None, Option(help="A table with `image` and `mean_rating`, to fit `quality` to.  [default: SCANS]")
     ] = None,
-    start_from: Annotated[
-        Path | None, Option(help="A model whose segmenter is kept, and whose grader is trained further.")
-    ] = None,
+    start_from: Annotated[Path | None, Option(help="A model to train further, in place of new networks.")] = None,
     credit: Credit = "",
 ) -> None:
     """Train a model on labelled scans. Run it again to resume after an interruption."""

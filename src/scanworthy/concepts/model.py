@@ -15,6 +15,7 @@ from scanworthy.models.folder import GRAPH, read_model, using_manifest
 from scanworthy.models.runtime import Runtime, onnx_runtime
 
 KIND = "concepts"
+_SURE, _CUT_OFF, _SLACK = 0.9, 0.75, 1.35
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,12 @@ class Model:
     def read(self, picture: Image.Image) -> Reading:
         inputs, schema = letterboxed(picture, self.canvas), self.schema
         out = {name: values[0] for name, values in self.runtime(inputs).items()}
-        familiar = out["distances"] <= self.familiar_distance and not is_blank(inputs["pixels"])
+        conclusion = schema.conclusions[out["chances"].argmax()]
+        properties = dict(zip(schema.properties, out["features"].tolist(), strict=True))
+        # Anatomy that is surely there and partly out of view is odd for a known reason, and deserves its low score.
+        cut_off = properties.get(f"{conclusion}_visible", 0) > _SURE and properties[f"{conclusion}_in_view"] < _CUT_OFF
+        limit = self.familiar_distance * (_SLACK if cut_off else 1)
+        familiar = out["distances"] <= limit and not is_blank(inputs["pixels"])
         extent = inputs["extent"][0]
         corner, scale = (self.canvas - extent) // 2, float(max(picture.size) / extent.max())
         axes = {
@@ -87,9 +93,9 @@ class Model:
         }
         cells = out["masks"].shape[2] / self.canvas[0]
         return Reading(
-            schema.conclusions[out["chances"].argmax()] if familiar else OTHER,
+            conclusion if familiar else OTHER,
             dict(zip(schema.conclusions, out["chances"].tolist(), strict=True)),
-            dict(zip(schema.properties, out["features"].tolist(), strict=True)),
+            properties,
             axes,
             picture.size,
             dict(zip(schema.structures, out["masks"], strict=True)),

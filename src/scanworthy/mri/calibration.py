@@ -1,6 +1,6 @@
 """What training measured: how doubt maps to errors, and how cues map to people's ratings."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,24 +14,37 @@ _NONE = (0.0,) * len(ARTEFACTS)
 
 @dataclass(frozen=True)
 class RatingFit:
-    """The log-odds of a rating, from 0 to 1, are linear in 1 and the logarithms of grain and halo.
+    """A rating from 0 to 1, as the mean of two regressions; or as the first alone, on an unfamiliar scanner.
 
-    `without_air` serves where there is no halo. No cue counts as better than its `best`, so another scanner
-    gains nothing by being unlike the rated one. Below `review_below`, few scans were rated good.
+    The first has log-odds that are linear in 1 and the logarithms of grain and halo; `without_air` serves where
+    there is no halo. No cue counts as better than its `best`, so another scanner gains nothing by being unlike
+    the rated one. The second is linear in the standardised features. Those mean nothing beyond the rated scans,
+    whose mean square is at most `familiar`. Below `review_below`, few scans were rated good.
     """
 
-    with_air: tuple[float, ...]
-    without_air: tuple[float, ...]
-    best: tuple[float, float]
+    with_air: Sequence[float]
+    without_air: Sequence[float]
+    best: Sequence[float]
+    mean: Sequence[float]
+    scale: Sequence[float]
+    weights: Sequence[float]
+    intercept: float
+    familiar: float
     review_below: float = 0.0
 
-    def terms(self, cues: Cues) -> np.ndarray:
-        values = [cues.grain] if cues.halo is None else [cues.grain, cues.halo]
-        return np.array([1, *np.log(np.maximum(values, self.best[: len(values)]))])
+    def rating(self, cues: Cues, features: np.ndarray) -> float:
+        from_cues = 1 / (
+            1 + np.exp(-cue_terms(cues, self.best) @ (self.without_air if cues.halo is None else self.with_air))
+        )
+        standardised = (features - self.mean) / self.scale
+        from_features = np.clip(self.intercept + standardised @ self.weights, 0, 1)
+        trust = np.interp(np.mean(standardised**2) / self.familiar, (2, 4), (0.5, 0))
+        return float(from_cues + trust * (from_features - from_cues))
 
-    def rating(self, cues: Cues) -> float:
-        weights = self.without_air if cues.halo is None else self.with_air
-        return float(1 / (1 + np.exp(-self.terms(cues) @ weights)))
+
+def cue_terms(cues: Cues, best: Sequence[float]) -> np.ndarray:
+    values = [cues.grain] if cues.halo is None else [cues.grain, cues.halo]
+    return np.array([1, *np.log(np.maximum(values, best[: len(values)]))])
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ class Cases:
         return self.where(lambda row: row["test"] in tests and row.get(having) is not None)
 
     def added(self, *names: str, severity: float | None = None) -> "Cases":
-        return self.where(lambda row: row["added"] in names and severity in (None, row["severity"]))
+        return self.where(lambda row: row["added"] in names and severity in (None, row.get("severity")))
 
     def figure(self, name: str, function: Callable[..., float], *columns: np.ndarray) -> Row:
         """A function of some columns, with its interval."""

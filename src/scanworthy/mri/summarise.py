@@ -37,15 +37,15 @@ def doubt(variance: np.ndarray, foreground: np.ndarray) -> float:
     return float(np.clip(wrong_voxels / (2 * foreground.sum(dtype=np.float64) + 1), 1e-4, 1))
 
 
-def quality(severities: np.ndarray, cues: Cues, ratings: RatingFit | None) -> float:
-    """The rating that the cues predict, from 0 to 1, scaled down by any plain artefact.
+def quality(severities: np.ndarray, cues: Cues, features: np.ndarray, ratings: RatingFit | None) -> float:
+    """The rating that people are expected to give, from 0 to 1, scaled down by any plain artefact.
 
     The worst artefact decides, and others add a little. Few rated scans have one, so that part is not fitted.
     """
     harm = float(np.linalg.norm(severities, _QUALITY_NORM))
     if ratings is None:
         return max(0.0, 1 - harm)
-    return ratings.rating(cues) * float(np.interp(harm, (_HARMLESS, 1.1), (1, 0)))
+    return ratings.rating(cues, features) * float(np.interp(harm, (_HARMLESS, 1.1), (1, 0)))
 
 
 def summarise(prediction: Prediction, voxel_ml: float, calibration: Calibration) -> Summary:
@@ -56,7 +56,7 @@ def summarise(prediction: Prediction, voxel_ml: float, calibration: Calibration)
     margin = float(np.exp(calibration.margin(total, severities)))
     return Summary(
         severities={name: round(float(s), 3) for name, s in zip(ARTEFACTS, severities, strict=True)},
-        quality=round(quality(severities, prediction.cues, calibration.ratings), 3),
+        quality=round(quality(severities, prediction.cues, prediction.features, calibration.ratings), 3),
         task=round(task, 3),
         expected_dice=round(1 - total, 3),
         gm_ml=round(volume_ml, 1),

@@ -14,6 +14,7 @@ CELL = 4  # Pixels to a cell of the masks.
 _CLOSE_UP = (128, 160)
 _CLOSE_UP_SDS = 2.5  # An ellipse ends at 2.
 _FOUND_CELLS = 12
+_LARGE_SHARE = 0.16
 _DECODER_WIDTHS = (24, 40, 64, 96)
 
 
@@ -35,9 +36,12 @@ class Reader(nn.Module):
         return self.backbone(((picture - 0.25) / 0.22).contiguous(memory_format=torch.channels_last))
 
     def read(self, stages: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
-        """Logits, and the mean of the last stage."""
+        """Logits, and an embedding of the texture at stride 16. The last stage has learnt to ignore too much."""
         means = [stage.float().mean(dim=(2, 3)) for stage in stages[2:]]
-        return self.head(torch.cat(means, dim=1)[..., None])[..., 0].float(), means[-1]
+        deviations = (stages[2].float() - means[0][..., None, None]).square().mean(dim=(2, 3)).sqrt()
+        # By direction alone: a picture of something else excites the same features, only less.
+        embedding = torch.cat([functional.normalize(means[0]), functional.normalize(deviations)], dim=1)
+        return self.head(torch.cat(means, dim=1)[..., None])[..., 0].float(), embedding
 
 
 class Observer(Reader):
@@ -112,7 +116,9 @@ class Properties(nn.Module):
         mask_logits, first_logits, first_embedding = self.observer(picture)
         soft = torch.sigmoid(mask_logits)
         masks = shapes.largest_parts(soft)
-        logits, embedding = self.conceiver(picture, masks)
+        # A small mask that the observer itself doubts must not draw the close-up away from the picture.
+        believed = (first_logits[:, : masks.shape[1]] > 0) | (masks.mean(dim=(2, 3)) > _LARGE_SHARE)
+        logits, embedding = self.conceiver(picture, masks * believed[..., None, None])
         # Two opinions, each trained alone, err less than either.
         read = torch.sigmoid((first_logits + logits) / 2)
         found = ((read[:, : masks.shape[1]] > 0.5) & (masks.sum(dim=(2, 3)) > 2)).float()
@@ -124,13 +130,17 @@ class Properties(nn.Module):
         gates = functional.pad(found, (1, 0), value=1.0)[:, self.owners]
         axes = torch.stack([CELL * x, CELL * y, long, short, angle], dim=2) * found[..., None]
         properties = torch.cat([read * gates, measured.flatten(1)], dim=1)
-        # By direction alone: a picture of something else excites the same features, only less.
-        embeddings = torch.cat([functional.normalize(first_embedding), functional.normalize(embedding)], dim=1)
-        return properties, axes, masks, embeddings
+        return properties, axes, masks, torch.cat([first_embedding, embedding], dim=1)
 
 
-def concluder(properties: int, conclusions: int) -> nn.Module:
-    return nn.Sequential(nn.Linear(properties, 48), nn.GELU(), nn.Linear(48, conclusions))
+class Concluder(nn.Sequential):
+    """From properties alone to logits. It reads their log-odds, in which a doubtful sign differs from none."""
+
+    def __init__(self, properties: int, conclusions: int) -> None:
+        super().__init__(nn.Linear(properties, 48), nn.GELU(), nn.Linear(48, conclusions))
+
+    def forward(self, properties: Tensor) -> Tensor:
+        return super().forward(torch.logit(properties, eps=5e-3) / 3)
 
 
 class Bottleneck(nn.Module):
@@ -147,5 +157,7 @@ class Bottleneck(nn.Module):
     def forward(self, pixels: Tensor, extent: Tensor) -> tuple[Tensor, ...]:
         properties, axes, masks, embeddings = self.properties(pixels, extent)
         chances = self.concluder(properties).softmax(dim=1)
-        residuals = self.residuals(embeddings - self.centres[chances[:, :-1].argmax(dim=1)])
-        return properties, axes, masks, chances, self.residuals.distances(residuals)
+        likeliest, which = chances[:, :-1].max(dim=1)
+        distances = self.residuals.distances(self.residuals(embeddings - self.centres[which]))
+        # A picture that is concluded surely may lie up to a fifth further out, as a zoomed or shadowed one does.
+        return properties, axes, masks, chances, distances * (1.001 - likeliest) ** 0.025

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from scanworthy.artefacts import ARTEFACTS, OTHER_CONTRASTS
+from scanworthy.networks.grader import PRESENT_SEVERITY
 from scanworthy.networks.segmenters import gated
 
 
@@ -31,5 +32,7 @@ class Checker(nn.Module):
             )
             grades = torch.sigmoid(logits)
             severities, contrasts = grades[: len(ARTEFACTS)], grades[len(ARTEFACTS) :][: len(OTHER_CONTRASTS)]
+            # On an unusual head the severity shrinks towards nothing, even where the artefact is surely there.
+            severities = torch.maximum(severities, PRESENT_SEVERITY * grades[-len(ARTEFACTS) :])
             variances = gated(variances, severities[None])
         return probabilities.squeeze(0), variances.squeeze(0), severities, contrasts, features

@@ -9,7 +9,8 @@ from torch.nn import functional
 from scanworthy.artefacts import ARTEFACTS, OTHER_CONTRASTS
 from scanworthy.networks.layers import Conv, intensity_and_logarithm
 
-# Severities, then contrasts, then presence. Presence is used in training only: it sharpens the low end.
+# Severities, then contrasts, then presence. Presence, which is 1 from PRESENT_SEVERITY, sharpens the low end.
+PRESENT_SEVERITY = 0.3
 OUTPUTS = 2 * len(ARTEFACTS) + len(OTHER_CONTRASTS)
 _WIDTHS = (16, 32, 64, 80)
 _SPECTRAL_WIDTH = 64

@@ -28,7 +28,6 @@ def export_graph(
             dynamic_shapes=dict(free_axes),
             output_names=list(outputs),
             verbose=False,
-            optimize=False,  # It would fold batch norm into the weights, which onnxruntime does when it loads them.
         )
     assert program is not None
     proto = program.model_proto
@@ -36,7 +35,6 @@ def export_graph(
     graph = proto.graph
     for part in (graph, *graph.node, *graph.value_info, *graph.input, *graph.output, *graph.initializer):
         part.ClearField("metadata_props")
-    _store_halves(graph)
     return proto.SerializeToString()
 
 
@@ -48,14 +46,15 @@ def in_half_precision(network: nn.Module) -> dict[str, torch.Tensor]:
     return {name: tensor.half() if name in matrices else tensor for name, tensor in network.state_dict().items()}
 
 
-def _store_halves(graph: onnx.GraphProto) -> None:
-    """Weights that lose nothing by it are stored in half the bytes, and widened when the graph is loaded."""
-    for tensor in graph.initializer:
-        values = numpy_helper.to_array(tensor)
-        if values.dtype == np.float32 and values.size > 1000 and np.array_equal(values, values.astype(np.float16)):
-            name = tensor.name
+def halved(graph: bytes) -> bytes:
+    """The graph with its 2D kernels in half precision. They are widened again when it is loaded."""
+    model = onnx.load_from_string(graph)
+    for tensor in model.graph.initializer:
+        values, name = numpy_helper.to_array(tensor), tensor.name
+        if values.dtype == np.float32 and values.ndim == 4 and np.abs(values).max() < np.finfo(np.float16).max:
             tensor.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
-            graph.node.insert(0, onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))
+            model.graph.node.insert(0, onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))
+    return model.SerializeToString()
 
 
 def verify_graph(graph: bytes, network: nn.Module, inputs: Mapping[str, np.ndarray], tolerance: float = 1e-3) -> None:

@@ -14,6 +14,7 @@ from scanworthy.training.concepts.batches import Batches
 
 Network = Callable[..., Any]
 _SMOOTHING = 0.01
+_OTHER_WEIGHT = 0.3  # The distance from usual is a second guard for `other`, and nothing restores a refused plane.
 
 
 def property_loss(logits: Tensor, targets: Tensor) -> Tensor:
@@ -63,7 +64,8 @@ class Concluding:
         rows = torch.as_tensor(rng.integers(len(self.conclusions), size=128))
         properties, conclusions = self.properties[rows], self.conclusions[rows]
         # Properties are read more surely from training pictures than they will be from new ones.
-        noise = properties.new_tensor(rng.normal(0, 0.15, properties.shape))
-        log_chances = network(properties + noise).float().log_softmax(dim=1)
+        noise = properties.new_tensor(rng.normal(0, 0.8, properties.shape))
+        log_chances = network(torch.sigmoid(torch.logit(properties, eps=1e-6) + noise)).float().log_softmax(dim=1)
         named = log_chances.gather(1, conclusions.clamp(min=0)[:, None])[:, 0]
-        return {"loss": -torch.where(conclusions < 0, log_chances[:, :-1].logsumexp(dim=1), named).mean()}
+        losses = -torch.where(conclusions < 0, log_chances[:, :-1].logsumexp(dim=1), named)
+        return {"loss": torch.where(conclusions == log_chances.shape[1] - 1, _OTHER_WEIGHT * losses, losses).mean()}

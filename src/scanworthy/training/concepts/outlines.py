@@ -23,9 +23,7 @@ def read_calipers(table: Path) -> dict[Path, Calipers]:
         row for row in read_table(table, ("image", "measure", *_POINT_COLUMNS)) if any(map(row.given, _POINT_COLUMNS))
     ]
     if lost := [row for row in rows if not row.path("image").is_file()]:
-        say(
-            f"{table}: {len(lost)} rows, from row {lost[0].number}, are left out, as their image does not exist."
-        )
+        say(f"{table}: {len(lost)} rows, from row {lost[0].number}, are left out, as their image does not exist.")
         rows = [row for row in rows if row.path("image").is_file()]
     calipers: dict[Path, Calipers] = defaultdict(dict)
     for row, *numbers in zip(rows, *(read_numbers(rows, name) for name in _POINT_COLUMNS), strict=True):

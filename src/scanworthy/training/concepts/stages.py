@@ -12,7 +12,7 @@ from lightning_fabric import Fabric
 from torch import Tensor, nn
 
 from scanworthy.errors import UsageError
-from scanworthy.networks.bottleneck import Conceiver, Observer, Properties, concluder
+from scanworthy.networks.bottleneck import Conceiver, Concluder, Observer, Properties
 from scanworthy.progress import track
 from scanworthy.training.concepts import batches, objectives
 from scanworthy.training.concepts.dataset import Case, Dataset
@@ -70,7 +70,7 @@ class Run:
             return objectives.Concluding(read, conclusions)
 
         torch.manual_seed(self.seed)
-        network = concluder(len(self.data.schema.properties), len(self.data.schema.conclusions))
+        network = Concluder(len(self.data.schema.properties), len(self.data.schema.conclusions))
         self._fit("concluder", network, min(500, 20 * self.steps), 1e-2, concluding)
         return network
 

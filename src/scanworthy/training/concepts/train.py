@@ -17,7 +17,7 @@ from scanworthy.training.concepts.dataset import Case, load_dataset
 from scanworthy.training.concepts.stages import Run, usual_steps
 from scanworthy.training.concepts.views import CANVAS
 from scanworthy.training.curves import write_curves
-from scanworthy.training.export import export_graph, in_half_precision, verify_graph
+from scanworthy.training.export import export_graph, halved, in_half_precision, verify_graph
 from scanworthy.training.folder import claim, new_model
 from scanworthy.training.loop import make_fabric
 from scanworthy.training.pretrained import DEFAULT_BACKBONE, short_name
@@ -54,6 +54,7 @@ def train(
     example = letterboxed(data.validation[0].picture, CANVAS)
     graph = export_graph(network, example, dict.fromkeys(example), network.output_names)
     verify_graph(graph, network, letterboxed(data.training[0].picture, CANVAS), tolerance=1e-2)
+    graph = halved(graph)
     runtime, other = onnx_runtime(graph), len(data.schema.conclusions) - 1
     usual = [case for case in data.validation if case.conclusion != other]
     # Too few validation images would put the limit anywhere, so training ones make up the number.

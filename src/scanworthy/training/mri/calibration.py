@@ -16,7 +16,7 @@ from scanworthy.progress import track
 from scanworthy.training.mri.samples import draw_severities
 from scanworthy.training.mri.scans import Scans
 
-_COVERAGE = 0.9
+_COVERAGE = 0.94  # For 90% on new scans: most of these are training scans, on which the model errs less.
 _CLEAN_SHARE = 0.15
 
 

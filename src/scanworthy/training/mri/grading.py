@@ -14,6 +14,7 @@ from scanworthy.images.arrays import to_numpy
 from scanworthy.images.volume import Grid
 from scanworthy.mri.prepare import WorkingGrid
 from scanworthy.mri.spectra import line_profiles, spectral_profiles
+from scanworthy.networks.grader import PRESENT_SEVERITY
 from scanworthy.training.mri.framing import draw_field
 from scanworthy.training.mri.samples import Sample, Sampler, draw_severities
 
@@ -46,7 +47,7 @@ class Grading:
 
         true = targets[:, : len(ARTEFACTS)]
         error = torch.sigmoid(logits[:, : len(ARTEFACTS)]) - true
-        present = ((true - 0.1) / 0.2).clamp(0, 1)
+        present = ((true - 0.1) / (PRESENT_SEVERITY - 0.1)).clamp(0, 1)
         loss = functional.binary_cross_entropy_with_logits(logits, torch.cat([targets, present], dim=1))
         return {"loss": 4 * loss + 4 * error.square().mean(), "severity_error": error.abs().mean()}
 

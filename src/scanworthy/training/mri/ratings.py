@@ -1,4 +1,4 @@
-"""Fitting `quality` to people's ratings: five numbers, so that a hundred rated scans are enough."""
+"""Fitting `quality` to people's ratings, simply enough for a hundred rated scans."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ from scipy import optimize, special
 
 from scanworthy.images.read import read_volume
 from scanworthy.models.runtime import Runtime
-from scanworthy.mri.calibration import RatingFit
+from scanworthy.mri.calibration import RatingFit, cue_terms
 from scanworthy.mri.cues import Cues
 from scanworthy.mri.model import predict
 from scanworthy.mri.prepare import WorkingGrid, magnitudes
@@ -21,6 +21,7 @@ from scanworthy.training.splits import distinct_images, patient_of
 
 FEWEST = 30
 FOLDS = 10
+_PENALTY = 0.2  # For each feature.
 _GOOD_SCANS_REVIEWED = 0.09
 
 
@@ -30,6 +31,7 @@ class Rated:
 
     cues: Cues
     severities: np.ndarray
+    features: np.ndarray
     rating: float
     patient: str
 
@@ -40,7 +42,7 @@ def measure(runtime: Runtime, spacing_mm: float, rows: Sequence[Row]) -> list[Ra
     for row, rating in track(read_ratings(distinct_images(rows)), "Reading rated scans"):
         upright = magnitudes(read_volume(row.file("image")))
         prediction = predict(runtime, upright, WorkingGrid.covering(upright, spacing_mm))
-        rated.append(Rated(prediction.cues, prediction.severities, rating, patient_of(row)))
+        rated.append(Rated(prediction.cues, prediction.severities, prediction.features, rating, patient_of(row)))
     return rated
 
 
@@ -66,22 +68,37 @@ def deal(rated: Sequence[Rated], seed: int) -> np.ndarray:
 
 def cross_validate(rated: Sequence[Rated], folds: np.ndarray) -> np.ndarray:
     fits = {fold: fit([scan for scan, own in zip(rated, folds, strict=True) if own != fold]) for fold in set(folds)}
-    return np.array([quality(s.severities, s.cues, fits[fold]) for s, fold in zip(rated, folds, strict=True)])
+    return np.array(
+        [quality(s.severities, s.cues, s.features, fits[fold]) for s, fold in zip(rated, folds, strict=True)]
+    )
 
 
 def fit(rated: Sequence[Rated]) -> RatingFit:
     with_air = [scan for scan in rated if scan.cues.halo is not None]
     halos = [scan.cues.halo or 0.0 for scan in with_air] or [1.0]
     best = float(min(scan.cues.grain for scan in rated)), max(1e-3, min(halos))
-    blank = RatingFit((), (), best)
-    without_air = _weights(blank, [replace(scan, cues=Cues(None, scan.cues.grain)) for scan in rated])
-    enough = len(with_air) >= FEWEST // 2
-    return RatingFit(_weights(blank, with_air) if enough else (*without_air, 0.0), without_air, best)
+    without_air = _cue_weights([replace(scan, cues=Cues(None, scan.cues.grain)) for scan in rated], best)
+
+    features, ratings = np.array([scan.features for scan in rated], float), np.array([scan.rating for scan in rated])
+    mean, deviation = features.mean(axis=0).round(4), features.std(axis=0)
+    scale = (deviation + 0.1 * deviation.mean() + 1e-3).round(4)
+    x = (features - mean) / scale
+    weights = x.T @ np.linalg.solve(x @ x.T + _PENALTY * x.shape[1] * np.eye(len(x)), ratings - ratings.mean())
+    return RatingFit(
+        with_air=_cue_weights(with_air, best) if len(with_air) >= FEWEST // 2 else (*without_air, 0.0),
+        without_air=without_air,
+        best=best,
+        mean=mean.tolist(),
+        scale=scale.tolist(),
+        weights=weights.round(7).tolist(),
+        intercept=float(ratings.mean()),
+        familiar=max(1.0, float((x * x).mean(axis=1).max())),
+    )
 
 
-def _weights(blank: RatingFit, rated: Sequence[Rated]) -> tuple[float, ...]:
+def _cue_weights(rated: Sequence[Rated], best: Sequence[float]) -> tuple[float, ...]:
     """More of a cue can only lower a rating."""
-    terms, ratings = np.array([blank.terms(scan.cues) for scan in rated]), np.array([scan.rating for scan in rated])
+    terms, ratings = np.array([cue_terms(scan.cues, best) for scan in rated]), np.array([scan.rating for scan in rated])
     upper = np.array([np.inf, *[0.0] * (terms.shape[1] - 1)])
     start = np.array([0.0, *[-0.01] * (terms.shape[1] - 1)])
     solution = optimize.least_squares(lambda w: special.expit(terms @ w) - ratings, start, bounds=(-np.inf, upper))

@@ -24,8 +24,8 @@ class Recipe:
         return self.task.published
 
     def continued(self) -> "Recipe":
-        """For a grader that starts from a trained one, whose batch norm is settled."""
-        return replace(self, grader=Optimisation(steps=2800, rate=1e-3))
+        """For networks that start from trained ones, whose batch norm is settled."""
+        return replace(self, student=Optimisation(steps=600, rate=5e-4), grader=Optimisation(steps=2800, rate=1e-3))
 
     def with_steps(self, steps: int) -> "Recipe":
         stages = {name: getattr(self, name) for name in ("task", "teacher", "student", "grader")}

@@ -153,15 +153,19 @@ def draw_severities(
 
 
 def draw_patches(sample: Sample, size: int, count: int, rng: np.random.Generator) -> list[np.ndarray]:
-    """Corners of patches: most on the labels, and some on other tissue so that the neck is learnt too."""
+    """Corners of patches: most on the labels, some on other tissue, and some at the field's own corners.
+
+    A network that never saw the neck, or air that noise has filled, finds brain there.
+    """
     shape = np.array(sample.clean.shape)
     labelled, tissue = sample.targets[1, ::4, ::4, ::4] > 0.5, sample.clean[::4, ::4, ::4] > 0.4
     corners = []
     for _ in range(count):
-        places = torch.nonzero(labelled if rng.uniform() < 0.7 else tissue & ~labelled).cpu().numpy() * 4
-        centre = places[rng.integers(len(places))] if len(places) else rng.integers(shape)
+        kind = rng.uniform()
+        places = torch.nonzero(labelled if kind < 0.58 else tissue & ~labelled).cpu().numpy() * 4
+        centre = places[rng.integers(len(places))] if len(places) and kind < 0.76 else rng.integers(2, size=3) * shape
         # Patches overhang, since a scan is padded when it is checked, and so is one smaller than a patch.
-        overhang = rng.integers(0, size // 8, 3)
+        overhang = rng.integers(0, size // 8 if kind < 0.76 else size // 4, 3)
         low, high = np.minimum(0, shape - size) - overhang, np.maximum(0, shape - size) + overhang
         corners.append(np.clip(centre - size // 2, low, high))
     return corners

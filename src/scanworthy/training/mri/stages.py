@@ -44,7 +44,10 @@ class Run:
 
     def student(self) -> nn.Module:
         if self.start:
-            return self.start.fill(FastSegmenter(len(CAUSES)), "student").eval().requires_grad_(False)
+            # Its causes are told apart already, so it needs no teachers.
+            network = self.start.fill(FastSegmenter(len(CAUSES)), "student")
+            objective = partial(Decoupling, recipe=self.recipe, artefacts=ARTEFACTS, count_shares=_MIXED, guides={})
+            return self._fit("student", network, self.recipe.student, objective, f" {self.start.sha256}")
         task = self._segmenter("task", self.recipe.task, (), (), {})
         guides = {"task": task}
         shares = _HALF_CORRUPTED if self.recipe.published else _MOSTLY_CORRUPTED
