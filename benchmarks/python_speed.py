@@ -49,11 +49,12 @@ def bare_video(path):
 with tempfile.TemporaryDirectory() as scratch:
     folder, still = Path(scratch), sorted((data / "fetal-planes" / "images").iterdir())[0]
     head = read_volume(data / "mri-files" / "philips-mprage-dicom")
+    voxels = (head.voxels * (4000 / head.voxels.max())).astype(np.int16)
     for name in ("head.nii", "head.nii.gz"):
-        nib.save(nib.Nifti1Image(head.voxels.astype(np.int16), head.affine), folder / name)
+        nib.save(nib.Nifti1Image(voxels, head.affine), folder / name)
     nrrd.write(
         str(folder / "head.nrrd"),
-        head.voxels.astype(np.int16),
+        voxels,
         {"space": "RAS", "space directions": head.affine[:3, :3].T},
         compression_level=1,
     )
@@ -69,12 +70,13 @@ with tempfile.TemporaryDirectory() as scratch:
         "JPEG, 448 wide": (still, frames, lambda path: Image.open(path).load()),
         "PNG, 1,280 wide": (folder / "large.png", frames, lambda path: Image.open(path).load()),
         "DICOM cine, 30 frames": (get_path("ybr_color"), frames, lambda path: pydicom.dcmread(path).pixel_array),
-        "MP4, 200 frames": (write_clip(folder / "clip.mp4", [still], 200), frames, bare_video),
+        "MP4, 200 frames": (write_clip(folder / "clip.mp4", sorted(still.parent.iterdir()), 200), frames, bare_video),
     }
     times = {name: (ms(ours, path), ms(bare, path)) for name, (path, ours, bare) in files.items()}
     table("Reading", [{"file": name, "ms": a, "bare library, ms": b, "ratio": a / b} for name, (a, b) in times.items()])
 
     result, picture = mri.check(folder / "head.nii.gz"), np.asarray(Image.open(still))
+    assert result.maps, result.reason
     (folder / "labels.csv").write_text("image,grade\n" + "a.png,1\n" * 100_000)
     calls = {
         "`mri.check`, a 1 mm head": lambda: mri.check(folder / "head.nii.gz"),

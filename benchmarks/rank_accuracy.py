@@ -18,6 +18,7 @@ from scanworthy.training.rank.encoders import load_encoder
 from scanworthy.training.rank.experiments import Experiment
 from scanworthy.training.rank.features import encode
 from scanworthy.training.rank.methods import DEFAULT, METHODS
+from scanworthy.training.rank.train import FAMILIAR_SHARE
 from scanworthy.training.standardising import familiar_distance
 
 TASTE, NOISE = 0.732, 0.598  # The simulated rater of annotation_effort.py.
@@ -76,7 +77,7 @@ def noisy_labels(data, repeats=5):
 
 def unfamiliar(name, data, foreign):
     unseen = data.folds(3, 1) == 0
-    limit = familiar_distance(validation.cross_validate(data[~unseen], DEFAULT, 0).distances, 0.995)
+    limit = familiar_distance(validation.cross_validate(data[~unseen], DEFAULT, 0).distances, FAMILIAR_SHARE)
     scorer = METHODS[DEFAULT](data[~unseen], 0)
     own, other = (
         float(np.mean(validation.predict(scorer, part, 0).distances > limit)) for part in (data[unseen], foreign)

@@ -53,7 +53,7 @@ def _judge(volume: Volume, model: Model, path: str, series: str) -> Result:
         raise UnsupportedError(path, reason)
     prediction = predict(model.runtime, upright, working)
     if reason := scope.refuse_prediction(prediction, working.voxel_ml, model.calibration):
-        raise UnsupportedError(path, reason)
+        raise UnsupportedError(path, reason + verdict.possible_cause(prediction.severities))
     summary = summarise(prediction, working.voxel_ml, model.calibration)
     cut = verdict.largest_cut(prediction.labelled, model.spacing_mm)
     ratings = model.calibration.ratings

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from scanworthy.artefacts import ARTEFACTS
 from scanworthy.mri.summarise import Summary
 
 VISIBLE = 0.25
@@ -26,6 +27,12 @@ def visible_artefacts(summary: Summary) -> list[str]:
     """Worst first."""
     ranked = sorted(summary.severities, key=lambda name: -summary.severities[name])
     return [name for name in ranked if summary.severities[name] >= VISIBLE]
+
+
+def possible_cause(severities: np.ndarray) -> str:
+    """A sentence to add when no brain could be made out, or ""."""
+    worst = _WORDS[ARTEFACTS[severities.argmax()]]
+    return f" Severe {worst} may be the cause." if severities.max() >= SEVERE else ""
 
 
 def largest_cut(labelled: np.ndarray, spacing_mm: float) -> tuple[str, float]:

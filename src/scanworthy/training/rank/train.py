@@ -21,7 +21,7 @@ from scanworthy.training.rank.features import check_labels, check_patients, enco
 from scanworthy.training.rank.methods import DEFAULT, METHODS, NEEDS_LADDERS
 from scanworthy.training.standardising import familiar_distance
 
-_FAMILIAR_SHARE = 0.995
+FAMILIAR_SHARE = 0.998
 
 
 def train(
@@ -62,7 +62,7 @@ def train(
         "calibration": {
             "rater_noise": validation.fit_rater_noise(lead, doubt, data.patients),
             "doubt_weight": 1.0,
-            "familiar_distance": familiar_distance(held_out.distances, _FAMILIAR_SHARE),
+            "familiar_distance": familiar_distance(held_out.distances, FAMILIAR_SHARE),
         },
         "training": {
             "method": method,
