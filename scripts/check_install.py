@@ -57,7 +57,14 @@ parser.add_argument("--python", default=sys.executable, help="the Python to inst
 python = parser.parse_args().python
 with tempfile.TemporaryDirectory() as name:
     scratch = Path(name)
-    run(sys.executable, ROOT / "examples" / "rank_walkthrough.py", scratch / "walkthrough", "--encoder", "fetal", capture_output=True)
+    run(
+        sys.executable,
+        ROOT / "examples" / "rank_walkthrough.py",
+        scratch / "walkthrough",
+        "--encoder",
+        "fetal",
+        capture_output=True,
+    )
     run("uv", "build", "--quiet", "--wheel", "--out-dir", scratch, ROOT)
     requirements = {"wheel": next(scratch.glob("*.whl"))}
     if (ROOT / ".git").exists():
