@@ -34,6 +34,11 @@ class Row:
         text = self.cells.get(column, "")
         return "" if text.lower() in (MISSING, "na", "nan") else text
 
+    @property
+    def patient(self) -> str:
+        """What keeps rows together in a split, or ""."""
+        return self.cells.get("patient") or self.cells.get("group") or ""
+
     def path(self, column: str) -> Path:
         return self.table.parent / self.cells[column].replace("\\", "/")
 

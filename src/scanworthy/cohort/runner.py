@@ -83,9 +83,9 @@ def _do_batch(job: Job, tasks: Sequence[Task]) -> list[Record]:
 
 def _do(job: Job, task: Task) -> Record:
     earlier = job.records.read(task.name) or Record(task.signature)
-    if earlier.signature != task.signature or not job.records.is_complete(earlier, ()):
-        if earlier.signature != task.signature:
-            job.records.discard(task.name, earlier)
+    if changed := earlier.signature != task.signature:
+        job.records.discard(task.name, earlier)
+    if changed or not job.records.is_complete(earlier, ()):
         earlier = Record(task.signature, files=[f for f in earlier.files if (job.records.root / f).exists()])
     try:
         rows, files = job.work(task.subject)

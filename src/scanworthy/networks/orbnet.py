@@ -6,7 +6,6 @@ from torch.nn import functional
 
 BINS = 10
 WIDTHS = (512, 128)
-DROPOUT = 0.5
 
 
 class Hidden(nn.Module):

@@ -103,7 +103,7 @@ def percentiles_within(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
 
 def _patient(row: Row, path: Path) -> str:
     """An image with no patient is a patient of its own."""
-    return row.cells.get("patient") or row.cells.get("group") or str(path)
+    return row.patient or str(path)
 
 
 def _choose_column(row: Row, column: str | None, higher_is_better: bool | None) -> tuple[str, bool]:

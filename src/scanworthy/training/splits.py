@@ -47,7 +47,7 @@ def distinct_images(rows: Sequence[Row]) -> list[Row]:
 
 
 def patient_of(row: Row) -> str:
-    return row.cells.get("patient") or row.cells.get("group") or str(row.file("image").resolve())
+    return row.patient or str(row.file("image").resolve())
 
 
 def split_name(text: str) -> str:

@@ -35,7 +35,7 @@ def run_pictures(
         raise UsageError(f"There is no still or clip at {', '.join(map(str, inputs))}.")
     files = list(spread.share(files))
     tasks = [Task(place_name(file), signature([file], settings), file.absolute()) for file in files]
-    # Stills go in batches, since one takes less time than handing it to a worker. Clips go singly.
+    # Small files go in batches, since a still takes less time than handing it to a worker.
     mean_bytes = sum(file.stat().st_size for file in files if file.is_file()) // (len(files) or 1)
     batch_size = max(1, min(_MOST_IN_BATCH, _BATCH_BYTES // (mean_bytes + 1)))
     done: dict[str, Record] = {}
