@@ -11,10 +11,10 @@ os.environ["OMP_NUM_THREADS"] = "1"
 import numpy as np
 from scipy.stats import spearmanr
 
-from scanworthy.rank import adaptive, probes
-from scanworthy.rank.judgements import Judgement
-from scanworthy.rank.mergesort import Replay, merge_sort
-from scanworthy.rank.scaling import scale
+from scanworthy.scaling.judgements import Judgement
+from scanworthy.scaling.posterior import scale
+from scanworthy.study import adaptive, probes
+from scanworthy.study.mergesort import Replay, merge_sort
 
 ITEMS, TASTE, NOISE = 300, 0.732, 0.598
 # Raters, whether features guide them, and the totals of decisions at which to measure.

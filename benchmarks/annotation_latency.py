@@ -16,8 +16,10 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 from timing import SCANWORTHY
 
-from scanworthy.rank.study import Entry, Study, new_token
-from scanworthy.workflows.annotate import prepare_study
+from scanworthy.cli.study import load_describer
+from scanworthy.study.setup import prepare_study
+from scanworthy.study.store import Entry, Study
+from scanworthy.web.tokens import new_token
 
 PRESSES, RATERS = 120, "abcde"
 # Items, earlier answers, strategy, and how many others answer four times a second meanwhile.
@@ -39,7 +41,9 @@ TIMER = """() => {
 
 def build(folder, images, count, earlier, strategy):
     """300 real pictures, linked as often as it takes, and answers from simulated raters."""
-    prepare_study(sorted(images.iterdir())[:300], folder, raters=RATERS, strategy=strategy)
+    prepare_study(
+        sorted(images.iterdir())[:300], folder, raters=RATERS, strategy=strategy, load_describer=load_describer
+    )
     rng = np.random.default_rng(0)
     quality = rng.normal(size=count)
     with closing(Study(folder)) as study, study.transaction():

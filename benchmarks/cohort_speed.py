@@ -10,8 +10,8 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 from timing import SCANWORTHY, measure
 
-from scanworthy.reports.cohort import write_index
-from scanworthy.tables import read_table
+from scanworthy.mri.cohort.page import write_index
+from scanworthy.tables.reading import read_table
 
 PAINTED = "() => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 

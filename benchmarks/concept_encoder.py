@@ -6,13 +6,14 @@ from pathlib import Path
 
 from printing import table
 
+from scanworthy.cli.encoders import load_encoder
+from scanworthy.concepts.training.train import train
+from scanworthy.rank.evaluation import findings
 from scanworthy.rank.labels import read_labels
-from scanworthy.tables import write_table
-from scanworthy.training.concepts.train import train
-from scanworthy.training.rank import findings, validation
-from scanworthy.training.rank.encoders import load_encoder
-from scanworthy.training.rank.features import encode
-from scanworthy.training.rank.methods import DEFAULT
+from scanworthy.rank.training import validation
+from scanworthy.rank.training.features import encode
+from scanworthy.rank.training.methods import DEFAULT
+from scanworthy.tables.writing import write_table
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path)

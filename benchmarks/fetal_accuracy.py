@@ -8,10 +8,10 @@ from PIL import Image
 from printing import table
 
 from scanworthy import fetal
-from scanworthy.fetal.checking import PLANES, SHIPPED_MODEL, load_model
+from scanworthy.concepts.training.outlines import read_calipers
+from scanworthy.fetal.pipeline import PLANES, SHIPPED_MODEL, load_model
 from scanworthy.stats import auc, with_interval
-from scanworthy.tables import read_table
-from scanworthy.training.concepts.outlines import read_calipers
+from scanworthy.tables.reading import read_table
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path)

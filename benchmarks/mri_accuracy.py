@@ -9,16 +9,16 @@ from printing import table
 
 from scanworthy import mri, simulate
 from scanworthy.artefacts import ARTEFACTS
-from scanworthy.cohort.workers import Workers
-from scanworthy.images.read import read_volume
-from scanworthy.images.sources import find_sources
-from scanworthy.images.volume import Volume
-from scanworthy.mri import evaluation
+from scanworthy.batch.workers import Workers
+from scanworthy.images.volumes.read import read_volume
+from scanworthy.images.volumes.sources import find_sources
+from scanworthy.images.volumes.volume import Volume
+from scanworthy.mri.cohort.demo import SAMPLE
+from scanworthy.mri.evaluation import findings
 from scanworthy.mri.ratings import GOOD, POOR
 from scanworthy.mri.summarise import dice
 from scanworthy.stats import auc, spearman
-from scanworthy.tables import read_table
-from scanworthy.workflows.demo import SAMPLE
+from scanworthy.tables.reading import read_table
 
 OUTSIDE = ("motion", "noise", "blur", "spike", "bias", "ghosting", "wrap")
 load_model = cache(mri.Model.load)
@@ -112,7 +112,7 @@ def as_scanned(model, task):
 
 
 def measured(model, rows):
-    from scanworthy.training.mri import ratings
+    from scanworthy.mri.training import ratings
 
     return ratings.measure(load_model(model).runtime, 2.0, rows)
 
@@ -125,7 +125,7 @@ def against_mriqc(rated, metrics):
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
 
-    from scanworthy.training.mri import ratings
+    from scanworthy.mri.training import ratings
 
     truth, deals = np.array([scan.rating for scan in rated]), [ratings.deal(rated, seed) for seed in range(5)]
     peers = {
@@ -137,7 +137,7 @@ def against_mriqc(rated, metrics):
         name: [cross_val_predict(peer, metrics, truth, cv=PredefinedSplit(f)) for f in deals]
         for name, peer in peers.items()
     }
-    cases, rows = evaluation.Cases([{"patient": scan.patient} for scan in rated]), []
+    cases, rows = findings.Cases([{"patient": scan.patient} for scan in rated]), []
 
     def mean_spearman(labels, scores):
         return np.mean([spearman(labels, deal) for deal in scores.T])
@@ -178,9 +178,9 @@ def main():
         table("Other scanners, as scanned", run(as_scanned, list(zip(sources, labels, strict=True))))
     for part, scans in (("fine", fine * 3), ("ixi", [row.file("image") for row in held_out])):
         if part in options.only:
-            cases = evaluation.Cases([row for rows in run(outside_cases, list(enumerate(scans))) for row in rows])
-            table(f"TorchIO and a true fold-over: {part}, {len(scans)} of each", evaluation.detection(cases, OUTSIDE))
-            table("Named as", evaluation.confusion(cases))
+            cases = findings.Cases([row for rows in run(outside_cases, list(enumerate(scans))) for row in rows])
+            table(f"TorchIO and a true fold-over: {part}, {len(scans)} of each", findings.detection(cases, OUTSIDE))
+            table("Named as", findings.confusion(cases))
     if "maps" in options.only:
         found = run(map_cases, list(enumerate(held_out[:12])))
         means = {name: np.mean([figures[name] for figures in found if name in figures], axis=0) for name in ARTEFACTS}

@@ -28,7 +28,7 @@ with tempfile.TemporaryDirectory() as scratch:
     colin, philips = Path(scratch, "colin", "head.nii.gz"), Path(scratch, "philips", "head.nii.gz")
     colin.parent.mkdir()
     philips.parent.mkdir()
-    shutil.copy(Path(scanworthy.__file__).parent / "workflows" / "sample" / "colin27.nii.gz", colin)
+    shutil.copy(Path(scanworthy.__file__).parent / "mri" / "sample" / "colin27.nii.gz", colin)
     subprocess.run(
         [dcm2niix.bin, "-z", "i", "-b", "n", "-f", "head", "-o", philips.parent, dicom],
         check=True,

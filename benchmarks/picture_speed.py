@@ -12,7 +12,8 @@ from PIL import Image
 from timing import SCANWORTHY, measure, write_clip
 
 from scanworthy.rank import Ranker
-from scanworthy.tables import read_table, write_table
+from scanworthy.tables.reading import read_table
+from scanworthy.tables.writing import write_table
 
 EMBED = """
 import os, sys

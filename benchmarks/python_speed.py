@@ -16,11 +16,11 @@ from pydicom.examples import get_path
 from timing import write_clip
 
 from scanworthy import fetal, mri
-from scanworthy.images.clips import read_frames
-from scanworthy.images.nifti import write_nifti
-from scanworthy.images.read import read_volume
-from scanworthy.reports.mri import write_scan_page
-from scanworthy.tables import read_table
+from scanworthy.images.frames.read import read_frames
+from scanworthy.images.volumes.nifti import write_nifti
+from scanworthy.images.volumes.read import read_volume
+from scanworthy.mri.page import write_scan_page
+from scanworthy.tables.reading import read_table
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path)

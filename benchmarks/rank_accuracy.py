@@ -8,17 +8,18 @@ import numpy as np
 from printing import table
 from scipy.stats import rankdata
 
-from scanworthy.cohort.workers import Workers
+from scanworthy.batch.workers import Workers
+from scanworthy.cli.encoders import load_encoder
+from scanworthy.rank.evaluation import experiments, findings
+from scanworthy.rank.evaluation.experiments import Experiment
 from scanworthy.rank.labels import Example, read_labels
-from scanworthy.rank.mergesort import Replay, merge_sort
+from scanworthy.rank.training import validation
+from scanworthy.rank.training.features import encode
+from scanworthy.rank.training.methods import DEFAULT, METHODS
+from scanworthy.rank.training.train import FAMILIAR_SHARE
 from scanworthy.stats import spearman
-from scanworthy.tables import read_table
-from scanworthy.training.rank import experiments, findings, validation
-from scanworthy.training.rank.encoders import load_encoder
-from scanworthy.training.rank.experiments import Experiment
-from scanworthy.training.rank.features import encode
-from scanworthy.training.rank.methods import DEFAULT, METHODS
-from scanworthy.training.rank.train import FAMILIAR_SHARE
+from scanworthy.study.mergesort import Replay, merge_sort
+from scanworthy.tables.reading import read_table
 from scanworthy.training.standardising import familiar_distance
 
 TASTE, NOISE = 0.732, 0.598  # The simulated rater of annotation_effort.py.

@@ -8,9 +8,9 @@ import choix
 import numpy as np
 from scipy.special import expit
 
-from scanworthy.rank.judgements import Judgement
-from scanworthy.rank.scaling import scale
-from scanworthy.tables import read_table
+from scanworthy.scaling.judgements import Judgement
+from scanworthy.scaling.posterior import scale
+from scanworthy.tables.reading import read_table
 
 ALPHAS = (0.001, 0.01, 0.03, 0.1, 0.3, 1)
 # Each file's two conditions, and whether the first was chosen.

@@ -8,7 +8,7 @@ import torch
 import torchio
 
 from scanworthy import simulate
-from scanworthy.workflows.demo import SAMPLE
+from scanworthy.mri.cohort.demo import SAMPLE
 
 SEEDS = 10
 PEERS = {

@@ -4,7 +4,8 @@ import argparse
 import zlib
 from pathlib import Path
 
-from scanworthy.tables import read_table, write_table
+from scanworthy.tables.reading import read_table
+from scanworthy.tables.writing import write_table
 
 PLANES = {"Fetal brain": "head", "Fetal abdomen": "abdomen", "Fetal femur": "femur", "Fetal thorax": "thorax"}
 HEAD_PLANES = {

@@ -8,7 +8,7 @@ import pytest
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 from scanworthy import cli
-from scanworthy.workflows.demo import SAMPLE
+from scanworthy.mri.cohort.demo import SAMPLE
 
 
 @pytest.fixture(scope="session")

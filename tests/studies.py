@@ -3,11 +3,15 @@
 import re
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 from PIL import Image
 
-from scanworthy.workflows.annotate import prepare_study
+from scanworthy.cli.study import load_describer
+from scanworthy.study import setup
+
+prepare_study = partial(setup.prepare_study, load_describer=load_describer)
 
 
 def write_pictures(folder, levels):

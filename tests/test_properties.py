@@ -9,11 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from scanworthy.images.volume import Volume
+from scanworthy.images.volumes.volume import Volume
 from scanworthy.mri.prepare import WorkingGrid
-from scanworthy.rank.judgements import Judgement
-from scanworthy.rank.scaling import scale
-from scanworthy.tables import read_numbers, read_table
+from scanworthy.scaling.judgements import Judgement
+from scanworthy.scaling.posterior import scale
+from scanworthy.tables.reading import read_numbers, read_table
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40)
 cells = st.text('ab 0é,;\t|"\n=<', min_size=1, max_size=8).map(str.strip).filter(bool)

@@ -1,9 +1,10 @@
-"""Correlations, the area under a ROC curve, and intervals by bootstrap over patients."""
+"""Correlations, the area under a ROC curve, ridge regression, and intervals by bootstrap over patients."""
 
 from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy import stats
+from scipy.sparse.linalg import lsqr
 
 DRAWS = 300
 _ENDS = (0.025, 0.975)
@@ -49,3 +50,12 @@ def auc(positive: np.ndarray, scores: np.ndarray) -> float:
     if not 0 < count < len(positive):
         return np.nan
     return float((stats.rankdata(scores)[positive].sum() - count * (count + 1) / 2) / (count * (len(positive) - count)))
+
+
+def ridge_weights(features: np.ndarray, targets: np.ndarray, penalty: float, tolerance: float = 1e-8) -> np.ndarray:
+    """The w that minimises `|features @ w - (targets - their mean)|² + penalty |w|²`, for centred features.
+
+    Solved by LSQR (Paige and Saunders 1982), which suits wide and tall tables alike and needs no extra.
+    """
+    centred = (targets - targets.mean()).astype(features.dtype)
+    return lsqr(features, centred, penalty**0.5, atol=tolerance, btol=tolerance)[0]

@@ -5,7 +5,7 @@ import pytest
 
 from scanworthy.artefacts import ARTEFACTS
 from scanworthy.mri import Result
-from scanworthy.reports.cohort import write_index
+from scanworthy.mri.cohort.page import write_index
 
 ODD = '=1+1 </script><img src=x onerror="document.title=1">'
 

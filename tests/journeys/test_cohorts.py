@@ -106,7 +106,7 @@ def test_a_rerun_reads_no_dicom_header_until_the_folder_changes(tmp_path, run, h
     command = "mri", "check", tmp_path / "study", "--out", tmp_path / "out"
     assert run(*command)[0] == 0
     with monkeypatch.context() as patch:
-        patch.setattr("scanworthy.images.dicom_header.read_instance", None)
+        patch.setattr("scanworthy.images.volumes.sources.read_instance", None)
         assert "1 of 1 were done before" in run(*command)[1].err
     files[40].unlink()
     assert "slice is missing" in run(*command)[1].err

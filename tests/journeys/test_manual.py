@@ -15,8 +15,8 @@ from studies import answer_truly
 
 from scanworthy import cli
 from scanworthy.cli import bids
-from scanworthy.rank.session import Session
-from scanworthy.rank.study import Study
+from scanworthy.study.session import Session
+from scanworthy.study.store import Study
 
 ROOT = Path(__file__).parents[2]
 PAGES = {page.name: page.read_text(encoding="utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -58,8 +58,8 @@ def answer_in_place_of_serving(folder, *options):
 @pytest.mark.parametrize("page", [name for name, text in PAGES.items() if blocks(text, "sh", "python")])
 def test_the_examples_run(tmp_path, monkeypatch, run, inputs, encoder, page):
     monkeypatch.chdir(shutil.copytree(inputs, tmp_path / "work"))
-    monkeypatch.setattr("scanworthy.training.rank.encoders.DEFAULT_BACKBONE", str(encoder))
-    monkeypatch.setattr("scanworthy.workflows.annotate.serve_study", answer_in_place_of_serving)
+    monkeypatch.setattr("scanworthy.rank.training.encoders.DEFAULT_BACKBONE", str(encoder))
+    monkeypatch.setattr("scanworthy.study.setup.serve_study", answer_in_place_of_serving)
     names = {}
     for kind, body in blocks(PAGES[page], "sh", "python"):
         if kind == "python":

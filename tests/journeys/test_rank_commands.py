@@ -15,12 +15,13 @@ from safetensors.torch import load_file
 from scipy.stats import spearmanr
 
 import scanworthy
-from scanworthy.images.pixels import graph_inputs
-from scanworthy.networks.scorer import KernelHead, Scorer, Standardiser
+from scanworthy.images.frames.preprocessing import graph_inputs
 from scanworthy.rank.labels import read_labels
-from scanworthy.training.rank import encoders
-from scanworthy.training.rank.features import encode
-from scanworthy.training.rank.train import train
+from scanworthy.rank.training import encoders
+from scanworthy.rank.training.features import encode
+from scanworthy.rank.training.networks.scorer import KernelHead, Scorer
+from scanworthy.rank.training.train import train
+from scanworthy.training.standardising import Standardiser
 
 QUALITIES = np.linspace(0.1, 0.9, 12)
 UNSEEN = [speckle(500 + index, quality) for index, quality in enumerate(QUALITIES)]
@@ -39,7 +40,7 @@ def table(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def model(table, encoder):
-    train(read_labels(table), table, table.with_name("model"), encoder_name=str(encoder))
+    train(read_labels(table), table, table.with_name("model"), load_encoder=lambda: encoders.timm_encoder(str(encoder)))
     return table.with_name("model")
 
 
@@ -138,7 +139,7 @@ def test_features_are_cached_by_content_and_copies_stay_together(tmp_path, table
         f"{table.parent}/2.png,3,c",
     ]
     (tmp_path / "t.csv").write_text("\n".join(["image,grade,patient", *rows]))
-    loaded = encoders.load_encoder(str(encoder))
+    loaded = encoders.timm_encoder(str(encoder))
     object.__setattr__(loaded, "runtime", None)
     assert encode([(read_labels(tmp_path / "t.csv"), None)], loaded)[0].groups.tolist() == [0, 1, 0, 0]
 

@@ -8,7 +8,7 @@ from scipy import ndimage
 import scanworthy
 from scanworthy.artefacts import ARTEFACTS, CAUSES
 from scanworthy.errors import InputError
-from scanworthy.images.nifti import write_nifti
+from scanworthy.images.volumes.nifti import write_nifti
 
 check = scanworthy.mri.check
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from scanworthy.images.volume import Volume
+from scanworthy.images.volumes.volume import Volume
 from scanworthy.mri.prepare import WorkingGrid, magnitudes
 from scanworthy.mri.spectra import spectral_profiles
 

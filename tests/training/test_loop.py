@@ -8,7 +8,7 @@ import torch
 from scanworthy.errors import InputError
 from scanworthy.training.export import export_graph, verify_graph
 from scanworthy.training.loop import Stage, fit, make_fabric
-from scanworthy.training.schedule import Optimisation
+from scanworthy.training.schedule import LinearDecay
 
 
 def regression(network, rng, eps):
@@ -31,7 +31,7 @@ def trained(checkpoints, stage, stop_after=None):
 
 
 def test_an_interrupted_run_ends_where_an_unbroken_one_does(tmp_path):
-    stage = Stage("toy", Optimisation(250, 0.05), regression, regression, 0, "toy")
+    stage = Stage("toy", LinearDecay(250, 0.05), regression, regression, 0, "toy")
     whole, curve, _ = trained(tmp_path / "whole", stage)
     assert curve[-1]["validation_loss"] < 0.01
     with pytest.raises(KeyboardInterrupt):
@@ -47,7 +47,7 @@ def test_an_interrupted_run_ends_where_an_unbroken_one_does(tmp_path):
 TWO_PROCESSES = """
 import sys, pathlib, torch
 from scanworthy.training.loop import Stage, fit, make_fabric
-from scanworthy.training.schedule import Optimisation
+from scanworthy.training.schedule import LinearDecay
 
 fabric, folder, drawn = make_fabric("cpu", 2), pathlib.Path(sys.argv[1]), []
 
@@ -58,7 +58,7 @@ def objective(network, rng, eps):
 
 torch.manual_seed(fabric.global_rank)
 network = torch.nn.Linear(4, 4)
-fit(network, Stage("toy", Optimisation(200, 0.05), objective, objective, 0, "toy"), fabric, folder)
+fit(network, Stage("toy", LinearDecay(200, 0.05), objective, objective, 0, "toy"), fabric, folder)
 torch.save([network.weight, drawn[0]], folder / f"rank{fabric.global_rank}")
 """
 

@@ -9,15 +9,15 @@ from typing import Annotated
 import typer
 
 from scanworthy import __version__
-from scanworthy.cli import fetal, learning, mri, rank, study
-from scanworthy.cli.common import Seed, written_to
+from scanworthy.cli import fetal, mri, rank, rank_training, study
+from scanworthy.cli.options import Seed, written_to
 from scanworthy.errors import InputError, UsageError
 from scanworthy.progress import say
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.add_typer(mri.app, name="mri")
 rank.app.add_typer(study.app)
-rank.app.add_typer(learning.app)
+rank.app.add_typer(rank_training.app)
 app.add_typer(rank.app, name="rank")
 app.add_typer(fetal.app, name="fetal")
 app.add_typer(fetal.concepts_app, name="concepts")
@@ -43,7 +43,7 @@ def demo(
     seed: Seed = 0,
 ) -> None:
     """Check the Colin27 brain and corrupted copies of it, offline."""
-    from scanworthy.workflows.demo import run_demo
+    from scanworthy.mri.cohort.demo import run_demo
 
     rows = run_demo(out, seed)
     for row in rows:

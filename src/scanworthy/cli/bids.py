@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from scanworthy import cli
 from scanworthy.cli import mri
-from scanworthy.cli.common import Scheduler, Shard, written_to
+from scanworthy.cli.options import Scheduler, Shard, written_to
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 _LISTS = ("--participant-label", "--participant_label", "--session-label", "--session_label")
@@ -37,11 +37,11 @@ def check(
     version: cli.Version = False,
 ) -> None:
     """Check each T1-weighted scan of a BIDS data set. A rerun resumes. For research; not a medical device."""
-    spread, options = mri.run_options(maps, report, model, ranker, jobs, device, shard, scheduler)
-    from scanworthy.workflows.bids import run_bids
+    parallelism, options = mri.run_options(maps, report, model, ranker, jobs, device, shard, scheduler)
+    from scanworthy.mri.cohort.bids import run_bids
 
     rows = run_bids(
-        bids_dir, output_dir, analysis_level, participants or (), sessions or (), spread, metadata, **options
+        bids_dir, output_dir, analysis_level, participants or (), sessions or (), parallelism, metadata, **options
     )
     partial = analysis_level == "participant" and (participants or sessions or shard)
     place = (output_dir / ("index.html" if report else "scans.tsv")).absolute()

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from scanworthy.cli import common
+from scanworthy.cli import options
 from scanworthy.progress import say
 
 app = typer.Typer(help="Fetal ultrasound: planes, outlines and criteria.", no_args_is_help=True)
@@ -20,22 +20,22 @@ def check(
     out: Annotated[Path, Option(help="The folder for frames.csv and index.html.")],
     model: Annotated[Path | None, Option(help="A folder from `concepts train`, in place of the shipped model.")] = None,
     report: Annotated[bool, Option(help="Write the HTML page.")] = True,
-    crop: common.CropBox = None,
-    jobs: common.Jobs = None,
-    shard: common.Shard = None,
-    scheduler: common.Scheduler = None,
+    crop: options.CropBox = None,
+    jobs: options.Jobs = None,
+    shard: options.Shard = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Name each frame's plane, measure it, and say which criteria it meets. A rerun resumes."""
-    from scanworthy.fetal.checking import SHIPPED_MODEL
-    from scanworthy.images.frame import Crop
-    from scanworthy.workflows.check_fetal import check_pictures
+    from scanworthy.fetal.archive import check_pictures
+    from scanworthy.fetal.pipeline import SHIPPED_MODEL
+    from scanworthy.images.frames.frame import Crop
 
-    box, spread = Crop.parse(crop) if crop else None, common.spread_of(jobs, shard, scheduler)
+    box, parallelism = Crop.parse(crop) if crop else None, options.parallelism_of(jobs, shard, scheduler)
     counts = Counter(
         row.get("plane", "unreadable")
-        for row in check_pictures(inputs, out, model or SHIPPED_MODEL, box, report, spread)
+        for row in check_pictures(inputs, out, model or SHIPPED_MODEL, box, report, parallelism)
     )
-    ending = common.written_to((out / ("index.html" if report else "frames.csv")).absolute(), shard)
+    ending = options.written_to((out / ("index.html" if report else "frames.csv")).absolute(), shard)
     say(f"{', '.join(f'{count} {plane}' for plane, count in counts.items()) or 'No frames'}. {ending}")
     raise typer.Exit(1 if counts["unreadable"] else 0)
 
@@ -61,13 +61,13 @@ def train(
     steps: Annotated[
         int | None, Option(min=1, help="The observer's steps.  [default: 60 epochs, 200 to 2,800]")
     ] = None,
-    device: common.TrainingDevice = "auto",
-    seed: common.Seed = 0,
-    credit: common.Credit = "",
+    device: options.TrainingDevice = "auto",
+    seed: options.Seed = 0,
+    credit: options.Credit = "",
 ) -> None:
     """Learn to outline anatomy, read its properties, and conclude from them. Run it again to resume."""
-    common.require_train_extra()
-    from scanworthy.training.concepts.train import train as run
+    options.require_train_extra()
+    from scanworthy.concepts.training.train import train as run
 
     beside = dataset.with_name("calipers.csv")
     run(

@@ -10,15 +10,15 @@ import typer
 from typer import Argument, Option
 
 from scanworthy.artefacts import ARTEFACTS
-from scanworthy.cli.common import (
+from scanworthy.cli.options import (
     Credit,
     Jobs,
     Scheduler,
     Seed,
     Shard,
     TrainingDevice,
+    parallelism_of,
     require_train_extra,
-    spread_of,
     written_to,
 )
 from scanworthy.cores import allowed_cores
@@ -26,7 +26,7 @@ from scanworthy.errors import UsageError
 from scanworthy.progress import say
 
 if TYPE_CHECKING:
-    from scanworthy.cohort.runner import Spread
+    from scanworthy.batch.runner import Parallelism
 
 app = typer.Typer(help="Brain MRI: check scans, simulate artefacts, train and evaluate a model.", no_args_is_help=True)
 Maps = Annotated[bool, Option("--maps", help="Also write the segmentation and uncertainty maps.")]
@@ -56,10 +56,10 @@ def check(
     scheduler: Scheduler = None,
 ) -> None:
     """Say whether each T1-weighted scan is good enough, what is wrong with it, and where. A rerun resumes."""
-    spread, options = run_options(maps, report, model, ranker, jobs, device, shard, scheduler)
-    from scanworthy.workflows.check_mri import check_scans
+    parallelism, options = run_options(maps, report, model, ranker, jobs, device, shard, scheduler)
+    from scanworthy.mri.cohort.run import check_scans
 
-    rows = check_scans(inputs, out, spread, metadata, **options)
+    rows = check_scans(inputs, out, parallelism, metadata, **options)
     if len(rows) == 1 and rows[0]["verdict"] in ("review", "fail", "unsupported"):
         say(rows[0]["reason"])
     finish(rows, written_to((out / ("index.html" if report else "scans.tsv")).absolute(), shard))
@@ -74,15 +74,22 @@ def run_options(
     device: str,
     shard: str | None,
     scheduler: str | None,
-) -> tuple["Spread", dict[str, Any]]:
+) -> tuple["Parallelism", dict[str, Any]]:
     if device == "cuda" and not scheduler:
         require_train_extra("--device cuda")
         if not import_module("torch").cuda.is_available():
             raise UsageError("torch finds no CUDA device; use --device cpu.")
         jobs = jobs or min(_MOST_JOBS_ON_A_GPU, allowed_cores())
     _import_nibabel_alone()
-    folders = {name: folder.absolute() for name, folder in (("model", model), ("ranker", ranker)) if folder}
-    return spread_of(jobs, shard, scheduler), {"maps": maps, "report": report, "device": device, **folders}
+    from scanworthy.mri.model import SHIPPED_MODEL
+
+    model = (model or SHIPPED_MODEL).absolute()
+    options: dict[str, Any] = {"maps": maps, "report": report, "device": device, "model": model}
+    if ranker:
+        from scanworthy.cli.site_ranker import ScanRanker
+
+        options["ranker"] = ScanRanker(ranker.absolute(), model)
+    return parallelism_of(jobs, shard, scheduler), options
 
 
 def _import_nibabel_alone() -> None:
@@ -128,7 +135,7 @@ def simulate(
             severities[name] = float(severity)
         except ValueError:
             raise UsageError(f"--artefact takes NAME=SEVERITY, as in motion=0.5, not {setting!r}.") from None
-    from scanworthy.workflows.simulate_mri import simulate_file
+    from scanworthy.simulate.files import simulate_file
 
     simulate_file(scan, out, severities, seed, phase_axis)
 
@@ -159,7 +166,7 @@ def train(
 ) -> None:
     """Train a model on labelled scans. Run it again to resume after an interruption."""
     require_train_extra()
-    from scanworthy.training.mri.train import train as run
+    from scanworthy.mri.training.train import train as run
 
     run(
         scans,
@@ -191,10 +198,10 @@ def evaluate(
     scheduler: Scheduler = None,
 ) -> None:
     """Measure a model on your scans, as they are and with simulated artefacts. A rerun resumes."""
+    from scanworthy.mri.evaluation.evaluate import evaluate as run
     from scanworthy.mri.model import SHIPPED_MODEL
-    from scanworthy.workflows.evaluate_mri import evaluate as run
 
-    values, workers = _label_values(foreground) if foreground else (), spread_of(jobs, None, scheduler).workers
+    values, workers = _label_values(foreground) if foreground else (), parallelism_of(jobs, None, scheduler).workers
     failures = run(scans, out, model or SHIPPED_MODEL, values, split or (), seed, workers)
     say(written_to((out / "index.html").absolute(), None))
     raise typer.Exit(1 if failures else 0)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from scanworthy.cli.common import CropBox, Jobs, Scheduler, Seed, Shard, spread_of, written_to
+from scanworthy.cli.options import CropBox, Jobs, Scheduler, Seed, Shard, parallelism_of, written_to
 from scanworthy.errors import InputError
 from scanworthy.progress import say
 
@@ -28,9 +28,9 @@ def score(
     scheduler: Scheduler = None,
 ) -> None:
     """Score every still and frame, from 0 to 1. A rerun resumes."""
-    from scanworthy.workflows.score_images import score_files
+    from scanworthy.rank.scoring import score_files
 
-    rows = score_files(inputs, model, out, spread_of(jobs, shard, scheduler), crop, seed, report)
+    rows = score_files(inputs, model, out, parallelism_of(jobs, shard, scheduler), crop, seed, report)
     unfamiliar, errors = (sum(bool(row.get(name)) for row in rows) for name in ("unfamiliar", "error"))
     written = f"{out} and {out.with_suffix('.html')}" if report else out
     counts = f"{len(rows) - unfamiliar - errors} ranked, {unfamiliar} unfamiliar, {errors} unreadable."
@@ -85,7 +85,7 @@ def best(
 ) -> None:
     """Save a clip's best frames, each from a moment of its own, and plot its quality over time."""
     from scanworthy.rank import Ranker
-    from scanworthy.workflows.score_images import pick_best
+    from scanworthy.rank.scoring import pick_best
 
     ranker = Ranker.load(model, crop=crop, seed=seed)
     try:

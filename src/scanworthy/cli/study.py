@@ -1,13 +1,16 @@
 """`scanworthy rank annotate`, `status`, `export` and `scale`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
-from scanworthy.cli.common import CropBox, Seed
+from scanworthy.cli.options import CropBox, Seed, require_train_extra
 from scanworthy.errors import UsageError
+
+if TYPE_CHECKING:
+    from scanworthy.study.intake import Describer
 
 app = typer.Typer()
 StudyFolder = Annotated[Path, Argument(help="A folder from `rank annotate`.")]
@@ -43,7 +46,7 @@ def annotate(
         raise UsageError("--encoder applies only with --features.")
     if features and strategy == "mergesort":
         raise UsageError("--features applies only to the adaptive strategy.")
-    from scanworthy.workflows.annotate import prepare_study, serve_study
+    from scanworthy.study.setup import prepare_study, serve_study
 
     errors = prepare_study(
         inputs or [],
@@ -52,6 +55,7 @@ def annotate(
         criteria=criteria,
         crop=crop,
         only_set=only_set,
+        load_describer=load_describer,
         strategy=strategy,
         group_size=group_size,
         encoder=(encoder or "default") if features else None,
@@ -61,10 +65,17 @@ def annotate(
     raise typer.Exit(1 if errors else 0)
 
 
+def load_describer(encoder: str) -> "Describer":
+    require_train_extra("--features")
+    from scanworthy.cli import encoders
+
+    return encoders.load_describer(None if encoder == "default" else encoder)
+
+
 @app.command()
 def status(study: StudyFolder) -> None:
     """Show a study's progress and its raters' agreement."""
-    from scanworthy.workflows.study_tables import status_lines
+    from scanworthy.study.export import status_lines
 
     print("\n".join(status_lines(study)))
 
@@ -77,7 +88,7 @@ def export(
     only_set: OnlySet = None,
 ) -> None:
     """Write a study's ranking, with 90% intervals."""
-    from scanworthy.workflows.study_tables import export_study
+    from scanworthy.study.export import export_study
 
     export_study(study, out, judgements, only_set)
 
@@ -90,6 +101,6 @@ def scale(
     seed: Seed = 0,
 ) -> None:
     """Turn comparisons into scores with 90% intervals."""
-    from scanworthy.workflows.study_tables import scale_table
+    from scanworthy.scaling.pair_table import scale_table
 
     scale_table(pairs, out, only_set, seed)

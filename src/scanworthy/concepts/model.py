@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from scanworthy.concepts.schema import OTHER, Schema
-from scanworthy.images.pixels import is_blank, letterboxed
+from scanworthy.images.frames.preprocessing import is_blank, letterboxed
 from scanworthy.models.folder import GRAPH, read_model, using_manifest
 from scanworthy.models.runtime import Runtime, onnx_runtime
 

@@ -1,5 +1,5 @@
 """Fetal ultrasound: from a concept model's reading to a plane, criteria and a score."""
 
-from scanworthy.fetal.checking import Result, check
+from scanworthy.fetal.pipeline import Result, check
 
 __all__ = ["Result", "check"]

@@ -1,11 +1,8 @@
 """What a DICOM file holds, from its header alone."""
 
 import warnings
+from dataclasses import dataclass
 from pathlib import Path
-
-import pydicom
-
-from scanworthy.images.sources import Instance
 
 # No tag that names a patient is ever read.
 _TAGS = [
@@ -14,8 +11,24 @@ _TAGS = [
 ]  # fmt: skip
 
 
+@dataclass(frozen=True)
+class Instance:
+    """One DICOM file's header. Files with the same `stack` make one volume."""
+
+    path: Path
+    uid: str
+    stack: tuple[int, str, str, str]
+    series: str
+    modality: str
+    shape: tuple[int, int, int]
+    position_mm: tuple[float, ...]
+    orientation: tuple[float, ...]
+
+
 def read_instance(path: Path) -> Instance | None:
     """None for a DICOM file that holds no picture, such as a DICOMDIR or a report."""
+    import pydicom  # Slow to import, and most runs meet no DICOM.
+
     with warnings.catch_warnings(action="ignore"):  # pydicom's warnings quote header values.
         header = pydicom.dcmread(path, stop_before_pixels=True, specific_tags=_TAGS, force=True)
         if "Rows" not in header:

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from scanworthy.errors import InputError
+from scanworthy.models.migrations import FORMAT_VERSION, migrated
 
-FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 GRAPH = "model.onnx"
 WEIGHTS = "weights.safetensors"
@@ -18,7 +18,7 @@ SHIPPED = Path(__file__).parent / "shipped"
 
 
 def read_model(folder: Path, kind: str, *others: str) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """The manifest, and each ONNX graph by file name, once it has matched its hash."""
+    """The manifest in today's format, and each ONNX graph by file name, once it has matched its hash."""
     try:
         with using_manifest(folder):
             manifest = json.loads((folder / MANIFEST).read_bytes())
@@ -30,6 +30,7 @@ def read_model(folder: Path, kind: str, *others: str) -> tuple[dict[str, Any], d
             for name, graph in graphs.items():
                 if hashlib.sha256(graph).hexdigest() != manifest["sha256"][name]:
                     raise InputError(folder, f"{name} does not match its hash; copy the model again.")
+            manifest = migrated(manifest)
     except OSError as error:
         raise InputError(folder, f"This is not a model folder: {error.filename} cannot be read.") from error
     return manifest, graphs

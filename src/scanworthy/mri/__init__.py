@@ -1,7 +1,7 @@
 """Checking a brain MRI: prepare, predict, summarise, judge."""
 
-from scanworthy.mri.checking import check
 from scanworthy.mri.model import Model
+from scanworthy.mri.pipeline import check
 from scanworthy.mri.result import Result
 
 __all__ = ["Model", "Result", "check"]

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from scanworthy.images.read import read_volume, single_source
-from scanworthy.images.volume import Volume
+from scanworthy.images.volumes.read import read_volume, single_source
+from scanworthy.images.volumes.volume import Volume
 from scanworthy.mri.prepare import magnitudes
-from scanworthy.tables import Row
+from scanworthy.tables.reading import Row
 
 
 def fingerprint(row: Row) -> str:

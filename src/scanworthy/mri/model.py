@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from scanworthy.images.volume import Volume
+from scanworthy.images.volumes.volume import Volume
 from scanworthy.models.folder import GRAPH, SHIPPED, read_model, using_manifest
 from scanworthy.models.runtime import Runtime, onnx_runtime
 from scanworthy.mri.calibration import Calibration
-from scanworthy.mri.cues import Cues, measure_cues
+from scanworthy.mri.metrics import Metrics, measure_metrics
 from scanworthy.mri.prepare import WorkingGrid
 from scanworthy.mri.spectra import line_profiles, spectral_profiles
 
 KIND = "brain-mri"
 SHIPPED_MODEL = SHIPPED / KIND
 SIZE_MULTIPLE = 16
-_CUE_COPIES = 32
+_METRIC_COPIES = 32
 _SMALLEST_ISLAND = 0.1  # Of the largest.
 
 
@@ -35,7 +35,7 @@ class Prediction:
     variances: np.ndarray
     severities: np.ndarray
     contrasts: np.ndarray
-    cues: Cues
+    metrics: Metrics
     features: np.ndarray
 
 
@@ -77,11 +77,11 @@ def predict(runtime: Runtime, upright: Volume, working: WorkingGrid) -> Predicti
     strays = _stray_islands(probabilities[1] > 0.5)
     probabilities[:, strays] = variances[:, strays] = 0
     grey, brain = probabilities
-    cues = measure_cues(inputs["sampled"][unpadded], grey, brain, working.spacing_mm)
+    metrics = measure_metrics(inputs["sampled"][unpadded], grey, brain, working.spacing_mm)
     # Repeated, so that two numbers are heard among a thousand.
-    measured = np.log(np.maximum([cues.grain, cues.halo or 0], 1e-3)).repeat(_CUE_COPIES)
+    measured = np.log(np.maximum([metrics.grain, metrics.halo or 0], 1e-3)).repeat(_METRIC_COPIES)
     features = np.concatenate([out.get("features", out["severities"]), measured], dtype=np.float32)
-    return Prediction(grey, brain, variances, out["severities"], out["contrasts"], cues, features)
+    return Prediction(grey, brain, variances, out["severities"], out["contrasts"], metrics, features)
 
 
 def _stray_islands(labelled: np.ndarray) -> np.ndarray:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from nibabel import orientations
 
-from scanworthy.images.arrays import Array, multiply_axis, namespace, other_axes, sparse_sample, tissue_level
-from scanworthy.images.volume import Grid, Volume
+from scanworthy.images.volumes.arrays import Array, multiply_axis, namespace, other_axes, sparse_sample, tissue_level
+from scanworthy.images.volumes.volume import Grid, Volume
 
 BRIGHTEST = 4.0  # In tissue levels: above fat, below a stray voxel.
 _LANCZOS_LOBES = 4

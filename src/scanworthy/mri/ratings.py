@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from scanworthy.tables import Row, read_numbers
+from scanworthy.tables.reading import Row, read_numbers
 
 GOOD, POOR = 2 / 3, 1 / 2  # 3 and 2.5, on the scale from 0 to 1.
 

@@ -8,7 +8,7 @@ import nibabel as nib
 import numpy as np
 
 from scanworthy.artefacts import CAUSES
-from scanworthy.images.volume import Grid, Volume
+from scanworthy.images.volumes.volume import Grid, Volume
 from scanworthy.mri.model import Prediction
 from scanworthy.mri.prepare import WorkingGrid
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from scanworthy.artefacts import OTHER_CONTRASTS
-from scanworthy.images.arrays import sparse_sample
-from scanworthy.images.volume import Volume
+from scanworthy.images.volumes.arrays import sparse_sample
+from scanworthy.images.volumes.volume import Volume
 from scanworthy.mri.calibration import Calibration
 from scanworthy.mri.model import Prediction
 from scanworthy.mri.prepare import WorkingGrid

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from scanworthy.images.arrays import Array, Vector, namespace, other_axes, to_numpy
+from scanworthy.images.volumes.arrays import Array, Vector, namespace, other_axes, to_numpy
 
 PROFILES = 6
 BINS = 64

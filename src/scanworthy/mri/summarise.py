@@ -6,7 +6,7 @@ import numpy as np
 
 from scanworthy.artefacts import ARTEFACTS
 from scanworthy.mri.calibration import Calibration, RatingFit
-from scanworthy.mri.cues import Cues
+from scanworthy.mri.metrics import Metrics
 from scanworthy.mri.model import Prediction
 
 _QUALITY_NORM = 3
@@ -28,7 +28,7 @@ def dice(a: np.ndarray, b: np.ndarray) -> float:
     return float(2 * np.sum(a & b) / max(1, int(a.sum() + b.sum())))
 
 
-def doubt(variance: np.ndarray, foreground: np.ndarray) -> float:
+def dice_at_risk(variance: np.ndarray, foreground: np.ndarray) -> float:
     """The share of Dice that a variance map expects to lose, before calibration.
 
     Variance is trained towards twice the cross-entropy, so `exp(-v / 2)` is the right label's probability.
@@ -37,7 +37,7 @@ def doubt(variance: np.ndarray, foreground: np.ndarray) -> float:
     return float(np.clip(wrong_voxels / (2 * foreground.sum(dtype=np.float64) + 1), 1e-4, 1))
 
 
-def quality(severities: np.ndarray, cues: Cues, features: np.ndarray, ratings: RatingFit | None) -> float:
+def quality(severities: np.ndarray, metrics: Metrics, features: np.ndarray, ratings: RatingFit | None) -> float:
     """The rating that people are expected to give, from 0 to 1, scaled down by any plain artefact.
 
     The worst artefact decides, and others add a little. Few rated scans have one, so that part is not fitted.
@@ -45,18 +45,18 @@ def quality(severities: np.ndarray, cues: Cues, features: np.ndarray, ratings: R
     harm = float(np.linalg.norm(severities, _QUALITY_NORM))
     if ratings is None:
         return max(0.0, 1 - harm)
-    return ratings.rating(cues, features) * float(np.interp(harm, (_HARMLESS, 1.1), (1, 0)))
+    return ratings.rating(metrics, features) * float(np.interp(harm, (_HARMLESS, 1.1), (1, 0)))
 
 
 def summarise(prediction: Prediction, voxel_ml: float, calibration: Calibration) -> Summary:
     severities, foreground = prediction.severities, prediction.foreground
-    task = calibration.shortfall(doubt(prediction.variances[0], foreground), np.zeros_like(severities))
-    total = calibration.shortfall(doubt(prediction.variances.sum(axis=0), foreground), severities)
+    task = calibration.shortfall(dice_at_risk(prediction.variances[0], foreground), np.zeros_like(severities))
+    total = calibration.shortfall(dice_at_risk(prediction.variances.sum(axis=0), foreground), severities)
     volume_ml = float(foreground.sum(dtype=np.float64)) * voxel_ml
     margin = float(np.exp(calibration.margin(total, severities)))
     return Summary(
         severities={name: round(float(s), 3) for name, s in zip(ARTEFACTS, severities, strict=True)},
-        quality=round(quality(severities, prediction.cues, prediction.features, calibration.ratings), 3),
+        quality=round(quality(severities, prediction.metrics, prediction.features, calibration.ratings), 3),
         task=round(task, 3),
         expected_dice=round(1 - total, 3),
         gm_ml=round(volume_ml, 1),

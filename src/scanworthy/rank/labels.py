@@ -9,9 +9,12 @@ import numpy as np
 from scipy.stats import rankdata
 
 from scanworthy.errors import InputError, UsageError
-from scanworthy.rank.judgements import Judgement, from_pair_rows
-from scanworthy.rank.scaling import scale
-from scanworthy.tables import Row, read_numbers, read_table
+from scanworthy.scaling.judgements import from_pair_rows
+from scanworthy.scaling.posterior import scale
+from scanworthy.scaling.ranking import own_scales
+from scanworthy.tables.patients import PATIENT_COLUMNS, patient_or_image, stated_patient
+from scanworthy.tables.reading import Row, read_numbers
+from scanworthy.tables.sets import by_set, frame_number, read_rows
 
 _HIGHER_IS_BETTER = {"rank": False, "score": True, "grade": True}
 
@@ -46,47 +49,16 @@ def read_labels(
         items, values, opinions = _compared(rows)
     sets = np.array([row.cells.get("set", "") for row in items.values()])
     return [
-        Example(*key, _patient(row, key[0]), row.cells.get("set", ""), float(percentile), row, opinions[key])
+        Example(
+            *key,
+            patient_or_image(stated_patient(row), key[0]),
+            row.cells.get("set", ""),
+            float(percentile),
+            row,
+            opinions[key],
+        )
         for (key, row), percentile in zip(items.items(), percentiles_within(values, sets), strict=True)
     ]
-
-
-def own_scales(count: int, judgements: Sequence[Judgement]) -> list[dict[str, float]]:
-    """Each item's score by each rater who compared it, from that rater's judgements alone."""
-    by_rater = defaultdict(list)
-    for judgement in judgements:
-        by_rater[judgement.rater].append(judgement)
-    opinions: list[dict[str, float]] = [{} for _ in range(count)]
-    for rater, own in by_rater.items() if len(by_rater) > 1 else ():
-        scores = scale(count, own).quality.mean.round(3)
-        for item in {item for judgement in own for item in judgement.order}:
-            opinions[item][rater] = float(scores[item])
-    return opinions
-
-
-def read_rows(table: Path, *headers: Sequence[str]) -> list[Row]:
-    if not (rows := read_table(table, *headers)):
-        raise InputError(table, "There are no rows below the header.")
-    return rows
-
-
-def by_set(rows: Sequence[Row], only_set: str | None = None) -> dict[str, list[Row]]:
-    sets = defaultdict(list)
-    for row in rows:
-        sets[row.cells.get("set", "")].append(row)
-    return {name: sets[name] for name in pick_sets(list(sets), only_set, rows[0].table)}
-
-
-def pick_sets(names: Sequence[str], only_set: str | None, source: Path) -> Sequence[str]:
-    if only_set is not None and only_set not in names:
-        raise InputError(source, f"There is no set {only_set!r}; the sets are {', '.join(map(repr, names))}.")
-    return names if only_set is None else [only_set]
-
-
-def frame_number(row: Row) -> int | None:
-    if (frame := row.cells.get("frame", "")) and not frame.isdecimal():
-        raise row.error(f"the frame {frame!r} is not a whole number from 0.")
-    return int(frame) if frame else None
 
 
 _Items = dict[tuple[Path, int | None], Row]
@@ -99,11 +71,6 @@ def percentiles_within(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
         inside = groups == group
         percentiles[inside] = (rankdata(values[inside]) - 0.5) / inside.sum()
     return percentiles
-
-
-def _patient(row: Row, path: Path) -> str:
-    """An image with no patient is a patient of its own."""
-    return row.patient or str(path)
 
 
 def _choose_column(row: Row, column: str | None, higher_is_better: bool | None) -> tuple[str, bool]:
@@ -123,7 +90,7 @@ def _choose_column(row: Row, column: str | None, higher_is_better: bool | None) 
 def _register(items: _Items, row: Row, column: str) -> tuple[Path, int | None]:
     key = row.file(column).resolve(), frame_number(row) if column == "image" else None
     first = items.setdefault(key, row)
-    for name in ("set", "patient", "group"):
+    for name in ("set", *PATIENT_COLUMNS):
         if first.cells.get(name) != row.cells.get(name):
             raise row.error(f"{row.cells[column]} has another {name} in row {first.number}; choose one.")
     return key

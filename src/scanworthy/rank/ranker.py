@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from scanworthy.errors import UsageError
-from scanworthy.images.frame import Crop, Frame
-from scanworthy.images.pictures import Picture, frames_of, listed
-from scanworthy.images.pixels import graph_inputs, is_blank
+from scanworthy.images.frames.frame import Crop, Frame
+from scanworthy.images.frames.pictures import Picture, frames_of, listed
+from scanworthy.images.frames.preprocessing import graph_inputs, is_blank
 from scanworthy.models.folder import GRAPH, read_model, using_manifest
 from scanworthy.models.runtime import Runtime, onnx_runtime
-from scanworthy.rank.chance import LOGISTIC_SD, PASSES, dropout_masks, dropout_share, log_odds
+from scanworthy.rank.preference import PASSES, dropout_masks, dropout_share, log_odds
 
 KIND = "ranker"
 ENCODER_GRAPH = "encoder.onnx"
@@ -87,8 +87,6 @@ class Ranker:
         """A folder written by `rank train`. `crop` takes the place of the one that it was trained with."""
         manifest, graphs = read_model(Path(folder), KIND, ENCODER_GRAPH)
         with using_manifest(folder):
-            if manifest["format_version"] == 1:
-                _upgrade(manifest)
             crop = crop or manifest["preprocessing"]["crop"]
             return cls(
                 graphs[ENCODER_GRAPH],
@@ -170,10 +168,3 @@ def strongest(effects: Mapping[str, float], count: int = 3) -> str:
 def _deviation(values: list[float]) -> float:
     mean = sum(values) / (len(values) or 1)
     return math.sqrt(sum((value - mean) ** 2 for value in values) / max(1, len(values) - 1))
-
-
-def _upgrade(manifest: dict[str, Any]) -> None:
-    """Format 1 had one slope for both sources of doubt. Its chances stay as they were."""
-    slope = manifest["calibration"]["log_odds_per_score"]
-    manifest["calibration"] |= {"rater_noise": LOGISTIC_SD / max(slope, 1e-9), "doubt_weight": 0.0}
-    manifest["properties"] = {}

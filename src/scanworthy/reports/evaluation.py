@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from scanworthy.files import PAGE_MARK, refuse_foreign
 from scanworthy.reports.pages import write_page
-from scanworthy.tables import write_table
+from scanworthy.tables.writing import write_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -49,7 +49,7 @@ def write_evaluation(title: str, summary: Sequence[str], sections: Sequence[Sect
     columns = [list(dict.fromkeys(name for row in rows for name in row)) for rows in tables]
     figures = [section.figure and _png_url(section.figure) for section in sections]
     parts = list(zip(sections, tables, columns, figures, strict=True))
-    write_page("evaluation.html", out / "index.html", title=title, summary=summary, parts=parts)
+    write_page("reports/templates/evaluation.html", out / "index.html", title=title, summary=summary, parts=parts)
     for section, rows, names, _ in parts:
         if rows:
             write_table(out / f"{section.name}.csv", names, rows)

@@ -12,8 +12,9 @@ from PIL import Image
 from scanworthy import __version__
 from scanworthy.files import replacing
 
+_PACKAGE = Path(__file__).parents[1]  # Templates are named by their path from here.
 _TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("scanworthy.reports"),
+    loader=jinja2.FileSystemLoader(_PACKAGE),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
@@ -33,7 +34,7 @@ def write_page(template: str, path: Path, **values: Any) -> None:
 
 def script(*names: str) -> dict[str, str]:
     """Scripts joined for a page to hold, with the hash by which its security policy allows them alone."""
-    text = "\n".join((Path(__file__).parent / "templates" / name).read_text(encoding="utf-8") for name in names)
+    text = "\n".join((_PACKAGE / name).read_text(encoding="utf-8") for name in names)
     return {"text": text, "hash": "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}
 
 

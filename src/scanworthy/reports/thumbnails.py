@@ -8,8 +8,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from scanworthy.images.clips import pick_frames
-from scanworthy.images.frame import Crop
+from scanworthy.images.frames.frame import Crop
+from scanworthy.images.frames.read import pick_frames
 from scanworthy.progress import track
 from scanworthy.reports.pages import data_url
 

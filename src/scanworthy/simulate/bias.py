@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.polynomial import polynomial
 
-from scanworthy.images.arrays import Array, namespace
+from scanworthy.images.volumes.arrays import Array, namespace
 from scanworthy.simulate.head import Head
 from scanworthy.simulate.kspace import outer_sum
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scanworthy.images.arrays import Array
+from scanworthy.images.volumes.arrays import Array
 from scanworthy.simulate.head import Head
 from scanworthy.simulate.kspace import magnitude, separable, weigh_lines
 

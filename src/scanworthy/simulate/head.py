@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from scanworthy.images.arrays import Array, Vector, other_axes, sparse_sample, tissue_level
+from scanworthy.images.volumes.arrays import Array, Vector, other_axes, sparse_sample, tissue_level
 
 
 @dataclass(frozen=True, eq=False)

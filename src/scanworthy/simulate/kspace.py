@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from scanworthy.images.arrays import Array, constant, multiply_axis, namespace
+from scanworthy.images.volumes.arrays import Array, constant, multiply_axis, namespace
 
 
 def weigh_lines(volume: Array, weights: np.ndarray, axis: int) -> tuple[Array, Array | None]:

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from scanworthy.images.arrays import Array, constant, namespace
+from scanworthy.images.volumes.arrays import Array, constant, namespace
 from scanworthy.simulate.head import Head
 from scanworthy.simulate.kspace import separable
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from scanworthy.artefacts import ARTEFACTS
 from scanworthy.errors import UsageError
-from scanworthy.images.arrays import Array, namespace
+from scanworthy.images.volumes.arrays import Array, namespace
 from scanworthy.simulate.bias import Bias, draw_bias
 from scanworthy.simulate.blur import Blur, draw_blur
 from scanworthy.simulate.ghosting import Ghosting, draw_ghosting

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from scanworthy.images.arrays import Array, constant
+from scanworthy.images.volumes.arrays import Array, constant
 
 
 def resample(volume: Array, matrix: np.ndarray) -> Array:

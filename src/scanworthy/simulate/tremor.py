@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scanworthy.images.arrays import Array, constant, namespace, other_axes
+from scanworthy.images.volumes.arrays import Array, constant, namespace, other_axes
 from scanworthy.simulate.head import Head
 
 _REACH_PER_MM = 2.0  # The edge of k-space for 0.25 mm voxels.

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scanworthy.images.arrays import Array, multiply_axis
+from scanworthy.images.volumes.arrays import Array, multiply_axis
 from scanworthy.simulate.head import Head
 from scanworthy.simulate.kspace import magnitude, weigh_lines
 

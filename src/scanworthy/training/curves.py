@@ -7,7 +7,7 @@ from typing import TypeAlias
 from matplotlib.figure import Figure
 
 from scanworthy.files import replacing
-from scanworthy.tables import write_table
+from scanworthy.tables.writing import write_table
 
 Point: TypeAlias = dict[str, float]
 

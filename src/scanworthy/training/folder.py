@@ -14,7 +14,8 @@ from torch import Tensor
 
 from scanworthy import __version__
 from scanworthy.errors import InputError
-from scanworthy.models.folder import FORMAT_VERSION, MANIFEST, WEIGHTS, kind_of
+from scanworthy.models.folder import MANIFEST, WEIGHTS, kind_of
+from scanworthy.models.migrations import FORMAT_VERSION
 
 
 def claim(out: Path, kind: str) -> None:

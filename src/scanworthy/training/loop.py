@@ -65,7 +65,7 @@ def fit(network: nn.Module, stage: Stage, fabric: Fabric, checkpoints: Path) -> 
     first, curve = _restore(checkpoint, stage, network, optimisers)
     model, *wrapped = fabric.setup(network, *optimisers)
     steps = stage.optimisation.steps
-    interval = max(min(steps, 100), steps // (60 if stage.optimisation.published else 15))
+    interval = max(min(steps, 100), steps // stage.optimisation.validations)
     if leading and 0 < first < steps:
         say(f"{stage.name}: resuming at step {first} of {steps}")
     recent: list[dict[str, Tensor]] = []
@@ -79,8 +79,7 @@ def fit(network: nn.Module, stage: Stage, fabric: Fabric, checkpoints: Path) -> 
         if not torch.isfinite(figures["loss"]):
             raise FloatingPointError(f"The loss of {stage.name} is not finite at step {step}.")
         fabric.backward(figures["loss"])
-        if not stage.optimisation.published:
-            nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        nn.utils.clip_grad_norm_(network.parameters(), stage.optimisation.largest_gradient)
         for optimiser in wrapped:
             for group in optimiser.param_groups:
                 group["lr"] = rate

@@ -1,35 +1,33 @@
 """How a network is optimised."""
 
 from dataclasses import dataclass
+from typing import ClassVar, TypeAlias
 
 import torch
 from torch import nn
 
 EPS_START = 0.05
-EPS_END = 1e-3
-_HALVINGS = 6  # The first that takes eps below EPS_END.
+_HALVINGS = 6  # The first that takes eps below 1e-3.
 _PATIENCE = 3
 _WARM_UP_STEPS = 30
 
 
 @dataclass(frozen=True)
-class Optimisation:
-    """`published` is Adam, with the rate and eps halved at each plateau.
+class LinearDecay:
+    """Muon for the weight matrices and AdamW for the rest, at a rate that falls linearly over the last 60%.
 
-    Otherwise the weight matrices are trained by Muon, the rate falls linearly over the last 60%,
-    and eps is halved at even intervals, since a short run may never reach a plateau. Batch norm
-    follows the batch for `norm_steps` and is then fixed: a few very unlike heads would make it a noise.
+    eps is halved at even intervals, since a short run may never reach a plateau. Batch norm follows the batch
+    for `norm_steps` and is then fixed: a few very unlike heads would make it a noise.
     """
 
     steps: int
     rate: float
-    published: bool = False
     norm_steps: int = 0
+    validations: ClassVar[int] = 15
+    largest_gradient: ClassVar[float] = 1.0
 
     def optimisers(self, network: nn.Module) -> list[torch.optim.Optimizer]:
         parameters = list(network.parameters())
-        if self.published:
-            return [torch.optim.Adam(parameters, self.rate)]
         matrices, others = [p for p in parameters if p.ndim == 2], [p for p in parameters if p.ndim != 2]
         adam = torch.optim.AdamW(others, self.rate, betas=(0.9, 0.98), weight_decay=0.0, fused=True)
         if not matrices:
@@ -37,12 +35,30 @@ class Optimisation:
         return [torch.optim.Muon(matrices, self.rate, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"), adam]
 
     def rate_and_eps(self, step: int, validation_losses: list[float]) -> tuple[float, float]:
-        if self.published:
-            halvings = min(_HALVINGS, _plateaus(validation_losses))
-            return self.rate / 2**halvings, EPS_START / 2**halvings
         done = step / self.steps
         rate = self.rate * min((step + 1) / _WARM_UP_STEPS, 1, (1 - done) / 0.6)
         return rate, EPS_START / 2 ** min(_HALVINGS, int(done * (_HALVINGS + 2)))
+
+
+@dataclass(frozen=True)
+class HalvingOnPlateau:
+    """Adam, with the rate and eps halved at each plateau of the validation loss, as Shaw et al. train."""
+
+    steps: int
+    rate: float
+    norm_steps: ClassVar[int] = 0
+    validations: ClassVar[int] = 60
+    largest_gradient: ClassVar[float] = float("inf")
+
+    def optimisers(self, network: nn.Module) -> list[torch.optim.Optimizer]:
+        return [torch.optim.Adam(network.parameters(), self.rate)]
+
+    def rate_and_eps(self, step: int, validation_losses: list[float]) -> tuple[float, float]:
+        halvings = min(_HALVINGS, _plateaus(validation_losses))
+        return self.rate / 2**halvings, EPS_START / 2**halvings
+
+
+Optimisation: TypeAlias = LinearDecay | HalvingOnPlateau
 
 
 def _plateaus(losses: list[float]) -> int:

@@ -3,10 +3,33 @@
 import numpy as np
 import torch
 from scipy import special
-
-from scanworthy.networks.scorer import Standardiser
+from sklearn.utils.extmath import randomized_svd
+from torch import Tensor, nn
 
 _COMPONENTS = 64
+
+
+class Standardiser(nn.Module):
+    """`components` (d, k) are the leading principal directions, and `variances` (k,) the variance along each."""
+
+    mean: Tensor
+    scale: Tensor
+    components: Tensor
+    variances: Tensor
+
+    def __init__(self, mean: Tensor, scale: Tensor, components: Tensor, variances: Tensor) -> None:
+        super().__init__()
+        for name, tensor in (("mean", mean), ("scale", scale), ("components", components), ("variances", variances)):
+            self.register_buffer(name, tensor.contiguous())
+
+    def forward(self, features: Tensor) -> Tensor:
+        return (features - self.mean) / self.scale
+
+    def distances(self, standardised: Tensor) -> Tensor:
+        """From the usual, discounting the directions in which the training images vary anyway."""
+        along = standardised @ self.components
+        usual = (along * along * (self.variances / (self.variances + 3))).sum(dim=1)
+        return (((standardised * standardised).sum(dim=1) - usual).clamp(min=0) / len(self.mean)).sqrt()
 
 
 def fit_standardiser(features: np.ndarray) -> Standardiser:
@@ -14,13 +37,10 @@ def fit_standardiser(features: np.ndarray) -> Standardiser:
     # The floor keeps a feature that hardly varies here from exploding on a new image.
     scale = deviation + 0.02 * deviation.mean() + 1e-6
     standardised = (features - mean) / scale
-    # Subspace iteration: a whole decomposition would cost more than a fit.
-    span = standardised.T @ np.random.default_rng(0).standard_normal((len(features), _COMPONENTS + 16), np.float32)
-    for _ in range(2):
-        span = standardised.T @ np.linalg.qr(standardised @ span)[0]
-    directions, singular, _ = np.linalg.svd(span, full_matrices=False)
-    variances = singular[:_COMPONENTS] ** 2 / len(features)
-    return Standardiser(*map(torch.from_numpy, (mean, scale, directions[:, :_COMPONENTS], variances)))
+    # A whole decomposition would cost more than a fit.
+    _, singular, directions = randomized_svd(standardised, _COMPONENTS, n_oversamples=16, n_iter=2, random_state=0)
+    variances = singular**2 / len(features)
+    return Standardiser(*map(torch.from_numpy, (mean, scale, directions.T, variances)))
 
 
 def familiar_distance(held_out: np.ndarray, share: float) -> float:

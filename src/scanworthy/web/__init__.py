@@ -1,1 +1,1 @@
-"""The annotation server and its pages."""
+"""What the local servers share: tokens, guards, serving and the viewer's scripts."""

@@ -1,0 +1,1 @@
+"""Many inputs at once: records that let a run resume, workers, shards and Dask."""

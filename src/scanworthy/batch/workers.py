@@ -1,0 +1,105 @@
+"""Running tasks in other processes, so that a crash costs one task. Workers import this first, so it stays light."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+from scanworthy.cores import THREAD_VARIABLES, allowed_cores
+from scanworthy.errors import UsageError, missing_extra
+
+T = TypeVar("T")
+R = TypeVar("R")
+_SCHEDULER_LANES = 512  # Tasks on offer at once; the scheduler decides how many run.
+_CONNECT_S = 15
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Up to `jobs` processes here (by default, one for each core), or those of a Dask `scheduler`."""
+
+    jobs: int | None = None
+    scheduler: str | None = None
+
+    def run(self, work: Callable[[T], R], tasks: Iterable[T]) -> Iterator[tuple[T, R | None]]:
+        """Each task with its result as it is done, or with None if it took its worker down twice."""
+        waiting = deque((task, False) for task in tasks)
+        if not waiting:
+            return
+        with self._lanes(len(waiting)) as (new_lane, count, crashes):
+            idle = [new_lane() for _ in range(count)]
+            running: dict[Future[R], tuple[Executor, T, bool]] = {}
+            while waiting or running:
+                while waiting and idle:
+                    lane, (task, retried) = idle.pop(), waiting.popleft()
+                    try:
+                        running[lane.submit(work, task)] = lane, task, retried
+                    except BrokenExecutor:  # It was killed while idle.
+                        idle.append(new_lane())
+                        waiting.appendleft((task, retried))
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    lane, task, retried = running.pop(future)
+                    crashed = isinstance(future.exception(), crashes)
+                    idle.append(new_lane() if crashed else lane)
+                    if crashed and not retried:
+                        waiting.append((task, True))
+                    else:
+                        yield task, None if crashed else future.result()
+
+    @contextmanager
+    def _lanes(self, tasks: int) -> Iterator[tuple[Callable[[], Executor], int, type[Exception]]]:
+        """How to make a lane, which runs one task at a time; how many; and what a crash raises."""
+        if self.scheduler:
+            try:
+                from distributed import Client, KilledWorker
+            except ImportError:
+                raise missing_extra("--scheduler", "cluster") from None
+            try:
+                client = Client(self.scheduler, timeout=_CONNECT_S, set_as_default=False)
+            except (OSError, ValueError) as error:
+                raise UsageError(f"There is no Dask scheduler at {self.scheduler} ({error}).") from None
+            with client:
+                executor = client.get_executor(pure=False)
+                yield lambda: executor, _SCHEDULER_LANES, KilledWorker
+            return
+        count = min(tasks, self.jobs or allowed_cores())
+        # Someone who asks for one job is keeping the other cores for something else.
+        threads = max(1, min(self.jobs or allowed_cores(), allowed_cores()) // count)
+        pools, earlier = [], set(multiprocessing.active_children())
+
+        def new_lane() -> Executor:
+            # A pool of one: in a larger one, a crash breaks every task and does not say which caused it.
+            pools.append(ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start_worker, (threads,)))
+            return pools[-1]
+
+        try:
+            yield new_lane, count, BrokenExecutor
+        finally:
+            for child in set(multiprocessing.active_children()) - earlier:
+                child.terminate()
+            for pool in pools:
+                pool.shutdown()
+
+
+def _start_worker(threads: int) -> None:
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))
+    follow_parent()
+
+
+def follow_parent() -> None:
+    """In a child process: leave Ctrl-C to the parent, and end when it does, even if it is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def end_with_parent() -> None:
+        parent = multiprocessing.parent_process()
+        if parent:
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()

@@ -1,1 +1,0 @@
-"""Many scans at once."""

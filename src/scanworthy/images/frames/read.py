@@ -1,0 +1,87 @@
+"""One way in for every still and clip."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from scanworthy.errors import InputError, reading
+from scanworthy.images.dicom_header import read_instance
+from scanworthy.images.folders import Found, find_files, is_dicom
+from scanworthy.images.frames.frame import Crop, Frame, cropped
+from scanworthy.images.frames.stills import read_pages
+from scanworthy.images.frames.video import read_video
+
+T = TypeVar("T")
+MAX_FRAMES = 1_000_000
+_STILL_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp")
+_VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv")
+
+
+def find_pictures(inputs: Iterable[Path]) -> list[Path]:
+    """Every file that is named, and the stills and clips in the folders."""
+    return [found.path for found in find_files(inputs) if _is_wanted(found)]
+
+
+def _is_wanted(found: Found) -> bool:
+    if found.named or found.problem or found.path.suffix.lower() in (*_STILL_SUFFIXES, *_VIDEO_SUFFIXES):
+        return True
+    try:
+        if not found.path.is_file() or not is_dicom(found.path):
+            return False
+        return read_instance(found.path) is not None
+    except Exception:  # Reading it will say why.
+        return True
+
+
+def read_frames(path: Path, crop: Crop | None = None) -> Iterator[Frame]:
+    """Each frame in turn, cropped to `crop` and to any ultrasound region that the file states.
+
+    Whatever goes wrong is an InputError, which in a clip can come after some frames.
+    """
+    with reading(path):
+        for frame in _read(path, crop):
+            if frame.index == MAX_FRAMES:
+                raise InputError(path, f"The clip is above the limit of {MAX_FRAMES:,} frames; split it.")
+            yield frame
+
+
+def _read(path: Path, crop: Crop | None) -> Iterator[Frame]:
+    suffix = path.suffix.lower()
+    if is_dicom(path):
+        from scanworthy.images.frames.cine import read_cine
+
+        yield from read_cine(path, crop)
+        return
+    if suffix not in (*_STILL_SUFFIXES, *_VIDEO_SUFFIXES):
+        raise InputError(path, "This is not a PNG, JPEG, TIFF, DICOM or video file.")
+    with path.open("rb") as stream:
+        for frame in read_video(stream, path) if suffix in _VIDEO_SUFFIXES else read_pages(path):
+            yield replace(frame, picture=cropped(frame.picture, [crop], path))
+
+
+class EvenSample(Generic[T]):
+    """Up to `most` items, evenly spread over a stream whose length is not known beforehand."""
+
+    def __init__(self, most: int) -> None:
+        self.kept: list[T] = []
+        self._most, self._stride = most, 1
+
+    def wants(self, index: int) -> bool:
+        return index % self._stride == 0
+
+    def add(self, item: T) -> None:
+        self.kept.append(item)
+        if len(self.kept) > self._most:
+            self.kept, self._stride = self.kept[::2], 2 * self._stride
+
+
+def pick_frames(path: Path, indices: Iterable[int | None], crop: Crop | None) -> Iterator[Frame]:
+    """The frames with these indices, in the file's order. Reading stops after the last of them."""
+    wanted = set(indices)
+    for frame in read_frames(path, crop):
+        if frame.index in wanted:
+            yield frame
+            wanted.remove(frame.index)
+        if not wanted:
+            return

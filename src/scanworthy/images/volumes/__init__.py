@@ -1,0 +1,1 @@
+"""3D scans, with their geometry."""

@@ -1,0 +1,63 @@
+"""NIfTI-1, NIfTI-2 and FreeSurfer's MGH and MGZ, through nibabel."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import nibabel as nib
+import numpy as np
+from isal import igzip
+
+from scanworthy.errors import InputError, UnsupportedError
+from scanworthy.files import replacing
+from scanworthy.images.volumes.limits import check_affine, check_shape
+from scanworthy.images.volumes.volume import Volume
+
+_MM_PER_UNIT = {"meter": 1000.0, "micron": 0.001}
+_MAX_TRAILING_BYTES = 16 * 2**20  # FreeSurfer appends its command history.
+
+
+def read_nifti(path: Path) -> Volume:
+    name = path.name.lower()
+    # nibabel does not pick up isal, which inflates about twice as fast as zlib.
+    with igzip.open(path) if name.endswith((".gz", ".mgz")) else path.open("rb") as stream:
+        if name.endswith((".mgz", ".mgh")):
+            image: Any = _open_mgh(stream, path)
+        else:
+            is_second = nib.Nifti2Header.may_contain_header(stream.read(nib.Nifti2Header.sizeof_hdr))
+            image = (nib.Nifti2Image if is_second else nib.Nifti1Image).from_stream(stream)
+        volume = from_nibabel(image, path)
+        # Reading to the end is also what makes gzip verify its checksum.
+        if len(stream.read(_MAX_TRAILING_BYTES + 1)) > _MAX_TRAILING_BYTES:
+            raise InputError(path, "The file holds far more data than its header says; export it again.")
+    return volume
+
+
+def _open_mgh(stream: Any, path: Path) -> nib.MGHImage:
+    # nibabel inflates the whole file to reach the footer, so the size is checked first.
+    fields = np.frombuffer(stream.read(30), np.dtype([("ints", ">i4", 7), ("oriented", ">i2")]))[0]
+    check_shape(tuple(fields["ints"][1:5].tolist()), path)
+    if fields["oriented"] <= 0:
+        check_affine(None, path)
+    stream.seek(0)
+    return nib.MGHImage.from_stream(stream)
+
+
+def from_nibabel(image: Any, source: str | PathLike[str]) -> Volume:
+    check_shape(tuple(map(int, image.shape)), source)
+    affine = image.affine
+    if isinstance(image.header, nib.Nifti1Header) and affine is not None:
+        # nibabel invents an affine when both codes are 0.
+        stated = image.header["sform_code"] or image.header["qform_code"]
+        scale = _MM_PER_UNIT.get(image.header.get_xyzt_units()[0], 1.0)
+        affine = np.diag([scale, scale, scale, 1.0]) @ affine if stated else None
+    affine = check_affine(affine, source)
+    if image.get_data_dtype().kind not in "iuf":
+        raise UnsupportedError(source, "The voxels are colours or complex numbers, not a magnitude image.")
+    return Volume(np.asarray(image.dataobj, dtype=np.float32).reshape(image.shape[:3]), affine)
+
+
+def write_nifti(image: nib.Nifti1Image, path: Path) -> None:
+    data = image.to_bytes()
+    with replacing(path) as scratch:
+        scratch.write_bytes(igzip.compress(data, 1, mtime=0) if path.suffix.lower() == ".gz" else data)

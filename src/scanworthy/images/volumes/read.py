@@ -1,0 +1,34 @@
+"""One way in for every volume format."""
+
+from pathlib import Path
+
+from scanworthy.errors import InputError, reading
+from scanworthy.images.volumes.nifti import read_nifti
+from scanworthy.images.volumes.sources import NRRD_ENDINGS, Source, find_sources
+from scanworthy.images.volumes.volume import Volume
+
+
+def single_source(path: Path) -> Source:
+    sources = find_sources([path])
+    if not sources:
+        raise InputError(path, "There is no NIfTI, MGZ, NRRD or DICOM scan here.")
+    if len(sources) > 1:
+        raise InputError(path, f"There are {len(sources)} scans here; give one file, or the folder of one series.")
+    return sources[0]
+
+
+def read_volume(scan: Path | Source) -> Volume:
+    """A file or a DICOM series as float32 on its own grid. Whatever goes wrong is an InputError."""
+    source = scan if isinstance(scan, Source) else single_source(scan)
+    if source.problem:
+        raise InputError(source.path, source.problem)
+    with reading(source.path):
+        if source.instances:
+            from scanworthy.images.volumes.dicom_series import read_series
+
+            return read_series(source.instances, source.path)
+        if source.path.name.lower().endswith(NRRD_ENDINGS):
+            from scanworthy.images.volumes.nrrd import read_nrrd
+
+            return read_nrrd(source.path)
+        return read_nifti(source.path)

@@ -1,0 +1,89 @@
+"""Finding the scans among files and folders."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from scanworthy.errors import describe_failure
+from scanworthy.images.dicom_header import Instance, read_instance
+from scanworthy.images.folders import Found, find_files, is_dicom
+
+NRRD_ENDINGS = (".nrrd", ".nhdr")
+VOLUME_ENDINGS = (".nii", ".nii.gz", ".mgz", ".mgh", *NRRD_ENDINGS)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A volume file, a DICOM series (with `instances`), or something that cannot be one (with `problem`)."""
+
+    path: Path
+    instances: tuple[Instance, ...] = ()
+    problem: str = ""
+
+    @property
+    def series(self) -> str:
+        return self.instances[0].series if self.instances else ""
+
+    @property
+    def first_file(self) -> Path:
+        return self.instances[0].path if self.instances else self.path
+
+    @property
+    def files(self) -> list[Path]:
+        """Those whose change would change the scan. A detached NRRD header's data lies beside it."""
+        if self.path.suffix.lower() == ".nhdr" and self.path.is_file():
+            return [self.path, *sorted(f for f in self.path.parent.iterdir() if f.name.startswith(self.path.stem))]
+        return [instance.path for instance in self.instances] or [self.path]
+
+    def absolute(self) -> "Source":
+        """For a process that works in another folder."""
+        instances = tuple(replace(instance, path=instance.path.absolute()) for instance in self.instances)
+        return replace(self, path=self.path.absolute(), instances=instances)
+
+    @property
+    def stem(self) -> str:
+        name = self.path.absolute().name
+        ending = next((e for e in (*VOLUME_ENDINGS, ".dcm") if name.lower().endswith(e)), "")
+        stem = name[: len(name) - len(ending)]
+        return f"{stem}_series-{self.instances[0].stack[0]}" if self.instances and not ending else stem
+
+
+def find_sources(inputs: Iterable[Path], skip: Path | None = None, index: "Index | None" = None) -> list[Source]:
+    """Each scan once, sorted by path and series. Folders are searched recursively, except for `skip`."""
+    sources, others = [], defaultdict(list)
+    for found in find_files(inputs, skip):
+        if found.problem or found.path.name.lower().endswith(VOLUME_ENDINGS):
+            sources.append(Source(found.path, problem=found.problem))
+        else:
+            others[found.path.parent].append(found)
+    for same_folder in others.values():
+        sources += (index or find_series)(same_folder)
+    return sorted(sources, key=lambda source: (source.path, [i.stack for i in source.instances[:1]]))
+
+
+def find_series(same_folder: Sequence[Found]) -> list[Source]:
+    """The DICOM series among some files of one folder."""
+    sources = []
+    stacks: dict[object, dict[object, Instance]] = defaultdict(dict)
+    for found in same_folder:
+        file = found.path
+        try:
+            if (found.named or file.is_file()) and is_dicom(file):
+                if instance := read_instance(file):
+                    # A file copied twice into one folder counts once.
+                    stacks[instance.stack].setdefault((instance.uid, instance.position_mm), instance)
+                elif found.named:
+                    sources.append(Source(file, problem="This DICOM file holds no image; give its folder."))
+            elif found.named:
+                sources.append(Source(file, problem="This is not a NIfTI, MGZ, NRRD or DICOM file."))
+        except Exception as error:  # A damaged header can make a parser raise anything.
+            sources.append(Source(file, problem=describe_failure(error)))
+    named = {found.path for found in same_folder if found.named}
+    for stack in stacks.values():
+        first, *rest = instances = tuple(stack.values())
+        sources.append(Source(first.path if first.path in named and not rest else first.path.parent, instances))
+    return sources
+
+
+Index = Callable[[Sequence[Found]], list[Source]]

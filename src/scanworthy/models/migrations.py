@@ -1,0 +1,34 @@
+"""Manifests of earlier formats, brought up to today's. Nothing else knows that those formats existed."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from scanworthy.artefacts import ARTEFACTS
+
+Manifest = dict[str, Any]
+
+
+def migrated(manifest: Manifest) -> Manifest:
+    """A manifest of any format, with every field that today's code reads. The model's results stay as they were."""
+    for version in range(manifest["format_version"], FORMAT_VERSION):
+        manifest = _STEPS[version](manifest) | {"format_version": version + 1}
+    if inner := manifest.get("preprocessing", {}).get("mri"):  # A ranker of scans carries its MRI model.
+        manifest["preprocessing"]["mri"] = migrated(inner)
+    return {"has_features": True} | manifest if manifest["kind"] == "brain-mri" else manifest
+
+
+def _from_format_1(manifest: Manifest) -> Manifest:
+    calibration = manifest["calibration"]
+    if manifest["kind"] == "ranker":
+        # One slope stood for both sources of doubt. A logistic variable has an SD of pi / sqrt(3).
+        noise = math.pi / math.sqrt(3) / max(calibration["log_odds_per_score"], 1e-9)
+        return manifest | {"calibration": calibration | {"rater_noise": noise, "doubt_weight": 0.0}, "properties": {}}
+    # Errors did not depend on the severities, and `quality` was not fitted to ratings.
+    none = [0.0] * len(ARTEFACTS)
+    added = {"dice_per_severity": none, "volume_floor": 0.0, "volume_per_severity": none, "ratings": None}
+    return manifest | {"calibration": added | calibration, "has_features": False, "seen": {}}
+
+
+_STEPS: dict[int, Callable[[Manifest], Manifest]] = {1: _from_format_1}
+FORMAT_VERSION = len(_STEPS) + 1

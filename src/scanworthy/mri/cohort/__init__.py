@@ -1,0 +1,1 @@
+"""Many scans: their table, metadata, BIDS and pages."""

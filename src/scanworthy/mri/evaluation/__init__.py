@@ -1,0 +1,1 @@
+"""`mri evaluate`: how far a model can be trusted on your scans."""

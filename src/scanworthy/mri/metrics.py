@@ -1,0 +1,57 @@
+"""Two measurements that follow how people rate scans too good for any artefact to stand out.
+
+Each is a ratio within the scan, so that it means the same on another scanner.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+_SKIN = 0.25  # Of white matter's brightness, as are the next two.
+_BRIGHTEST_HALO = 0.06
+_USUAL_SCALP = 0.5
+_NEAR_MM, _FAR_MM = (3, 8.1), (14, 30)
+_FEWEST_VOXELS = 200
+
+
+@dataclass(frozen=True)
+class Metrics:
+    """`halo` is the signal that has leaked into the air round the top of the head, as slight motion makes it do.
+    It is None if that air was masked. `grain` is the roughness of white matter over its contrast with grey.
+    """
+
+    halo: float | None
+    grain: float
+
+
+def measure_metrics(sampled: np.ndarray, grey: np.ndarray, brain: np.ndarray, spacing_mm: float) -> Metrics:
+    """From the point-sampled scan, and the probabilities of grey matter and brain."""
+    inside = brain > 0.5
+    grey_level = np.median(sampled[grey >= min(0.9, grey.max())])
+    white = inside & (grey < 0.1) & (sampled > grey_level)
+    core = ndimage.minimum_filter(white, 3)
+    if core.sum() < _FEWEST_VOXELS:
+        return Metrics(None, 1.0)
+    white_level = np.median(sampled[white])
+    roughness = np.abs(sampled - ndimage.uniform_filter(sampled, 3))[core].mean()
+    planes = np.flatnonzero(inside.any(axis=(0, 1)))
+    top = np.s_[:, :, (planes[0] + planes[-1]) // 2 :]
+    halo = _halo(sampled[top] / white_level, inside[top], spacing_mm)
+    return Metrics(halo, float(roughness / (white_level - grey_level)))
+
+
+def _halo(scan: np.ndarray, brain: np.ndarray, spacing_mm: float) -> float | None:
+    solid = (ndimage.uniform_filter(scan, 2) > _SKIN) | brain
+    head = np.ones_like(solid)
+    for axis in (0, 1):
+        head &= np.maximum.accumulate(solid, axis) & np.flip(np.maximum.accumulate(np.flip(solid, axis), axis), axis)
+    distance_mm = ndimage.distance_transform_edt(~head, spacing_mm)
+    near, far = (scan[(distance_mm > low) & (distance_mm <= high)] for low, high in (_NEAR_MM, _FAR_MM))
+    scalp = scan[head & ~ndimage.maximum_filter(brain, 3)]
+    if min(near.size, far.size, scalp.size) < _FEWEST_VOXELS or np.count_nonzero(near) < 0.25 * near.size:
+        return None
+    # A coil that lights the scalp brightly lights its halo too. The floor of noise further out is no halo.
+    gain = max(1.0, float(scalp.mean()) / _USUAL_SCALP)
+    near, far = (np.minimum(air / gain, _BRIGHTEST_HALO).mean() for air in (near, far))
+    return float(near - far)

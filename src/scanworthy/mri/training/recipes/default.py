@@ -1,0 +1,65 @@
+"""Our recipe, which trains on a CPU. docs/methods.md gives the reason for each departure from the paper."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from scanworthy.mri.training import losses
+from scanworthy.mri.training.networks.segmenters import FastSegmenter, gated
+from scanworthy.mri.training.recipes.recipe import Recipe
+from scanworthy.training.schedule import LinearDecay, Optimisation
+
+_UNCERTAINTY_WEIGHT = 0.1
+
+
+@dataclass(frozen=True)
+class DefaultRecipe(Recipe):
+    name: str = "default"
+    spacing_mm: float | None = 2.0
+    patch_size: int = 64
+    heads: int = 2
+    patches_per_head: int = 2
+    task: Optimisation = LinearDecay(steps=2000, rate=3e-3, norm_steps=1200)
+    teacher: Optimisation = LinearDecay(steps=200, rate=7e-4)
+    student: Optimisation = LinearDecay(steps=3200, rate=1e-3)
+    grader: Optimisation | None = LinearDecay(steps=4800, rate=1.5e-3, norm_steps=300)
+
+    augments = True
+    teacher_shares = (0.15, 0.85)
+    consistency_weight = 0.05
+
+    def continued(self) -> "DefaultRecipe":
+        """For networks that start from trained ones, whose batch norm is settled."""
+        return replace(self, student=LinearDecay(steps=600, rate=5e-4), grader=LinearDecay(steps=2800, rate=1e-3))
+
+    def segmenter(self, causes: int, guides: Sequence[nn.Module] = ()) -> nn.Module:
+        network = FastSegmenter(causes)
+        if guides:
+            _start_from(network, guides)
+        return network
+
+    def variances(self, raw: Tensor, severities: Tensor) -> Tensor:
+        return gated(raw, severities)
+
+    def for_consistency(self, variances: Tensor) -> Tensor:
+        return losses.compressed(variances)
+
+    def loss(self, logits: Tensor, targets: Tensor, variances: Tensor, eps: float) -> Tensor:
+        errors = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
+        # Dividing by variance lets the segmentation give up on hard voxels, so it has a loss of its own.
+        loss = 2 * errors[:, 0].mean() + 0.5 * errors[:, 1].mean()
+        loss = loss + 0.25 * (1 - losses.soft_dice(torch.sigmoid(logits[:, :1]), targets[:, :1]))
+        return loss + _UNCERTAINTY_WEIGHT * losses.uncertainty_loss(errors[:, :1].detach(), variances, eps)
+
+
+def _start_from(network: nn.Module, guides: Sequence[nn.Module]) -> None:
+    """Copy the task network, which comes first, and give each cause its own guide's variance head."""
+    state = network.state_dict()
+    for name, tensor in guides[0].state_dict().items():
+        if name.startswith("variance_head"):
+            state[name][: len(guides)] = torch.cat([guide.state_dict()[name][-1:] for guide in guides])
+        else:
+            state[name].copy_(tensor)

@@ -1,1 +1,0 @@
-"""The torch modules, and nothing else."""

@@ -1,0 +1,1 @@
+"""`rank evaluate`: every method on the same features and folds."""

@@ -1,0 +1,94 @@
+"""`rank score` and `rank best`."""
+
+import bisect
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from scanworthy.batch.pictures import Rows, frame_cells, run_pictures
+from scanworthy.batch.records import RECORDS, Records
+from scanworthy.batch.runner import Parallelism
+from scanworthy.errors import UsageError
+from scanworthy.files import PAGE_MARK, refuse_foreign, replacing
+from scanworthy.images.frames.read import pick_frames, read_frames
+from scanworthy.models.cache import load_once
+from scanworthy.models.folder import fingerprint
+from scanworthy.progress import count
+from scanworthy.rank import Ranker, Score, best_frames
+from scanworthy.rank.ranker import ENCODER_GRAPH, KIND, strongest
+from scanworthy.tables.writing import claim_table, write_table
+
+COLUMNS = ("path", "frame", "score", "spread", "rank", "unfamiliar", "error", "time_s")
+_BEST_COLUMNS = ("frame", "time_s", "score", "spread", "unfamiliar", "frozen", "best", "file")
+_BEST_FILE = re.compile(r"best-\d+_frame-\d+\.png")
+
+
+def score_files(
+    inputs: Sequence[Path], model: Path, out: Path, parallelism: Parallelism, crop: str | None, seed: int, report: bool
+) -> Rows:
+    """Write a row for each still and frame, and one for each file that cannot be read. Returns the rows."""
+    claim_table(out, b"unfamiliar")
+    if report:
+        refuse_foreign(out.with_suffix(".html"), PAGE_MARK)
+    version = fingerprint(model, KIND, ENCODER_GRAPH)
+    load: Callable[[], Ranker] = partial(load_once, version, Ranker.load, model.absolute(), crop=crop, seed=seed)
+    ranker = load()
+    ranker.refuse_volumes()
+    columns = [*COLUMNS, *(["drivers", *ranker.usual] if ranker.usual else [])]
+
+    def write(rows: Rows) -> None:
+        ranked = [row for row in rows if row.get("unfamiliar") is False]
+        rising = sorted(row["score"] for row in ranked)
+        for row in ranked:
+            row["rank"] = len(rising) - bisect.bisect_right(rising, row["score"]) + 1
+        write_table(out, columns, (dict.fromkeys(columns, "") | row for row in rows))
+        if report:
+            from scanworthy.rank.gallery import write_gallery
+
+            write_gallery(rows, ranker.crop, out.with_suffix(".html"))
+
+    records = Records(out.with_name(f".{out.name}{RECORDS}").absolute(), out.parent)
+    return run_pictures(inputs, partial(_rows_of, load), repr((crop, seed, version)), records, parallelism, write)
+
+
+def _rows_of(load: Callable[[], Ranker], file: Path) -> Rows:
+    ranker = load()
+    return [
+        _cells(ranker.score_frame(frame)) for frame in count(read_frames(file, ranker.crop), f"{file.name}, frames")
+    ]
+
+
+def pick_best(clip: Path, ranker: Ranker, out: Path, top: int) -> list[dict[str, Any]]:
+    """Write the best frames, `frames.csv` and `quality.png` into `out`. Returns the best frames' rows."""
+    from scanworthy.rank.timeline import write_timeline
+
+    table, plot = out / "frames.csv", out / "quality.png"
+    refuse_foreign(table, b"unfamiliar,frozen")
+    refuse_foreign(plot, b"Matplotlib")
+    earlier = [file for file in out.glob("best-*") if _BEST_FILE.fullmatch(file.name)]
+    if any(file.exists() and file.samefile(clip) for file in (plot, *earlier)):
+        raise UsageError(f"{clip} would be replaced; choose another --out.")
+    moments = best_frames.watch(count(read_frames(clip, ranker.crop), "Frames"), ranker)
+    chosen, frozen = best_frames.choose(moments, top), best_frames.frozen(moments)
+    rows: list[dict[str, Any]] = [
+        _cells(moment.score) | {"frozen": bool(held), "best": "", "file": ""}
+        for moment, held in zip(moments, frozen, strict=True)
+    ]
+    for place, index in enumerate(chosen, 1):
+        rows[index] |= {"best": place, "file": f"best-{place}_frame-{index}.png"}
+    for file in earlier:
+        file.unlink()
+    for frame in pick_frames(clip, [moments[index].score.frame for index in chosen], ranker.crop):
+        with replacing(out / rows[frame.index or 0]["file"]) as scratch:
+            frame.picture.save(scratch)
+    write_table(table, _BEST_COLUMNS, rows)
+    write_timeline([moment.score for moment in moments], frozen, chosen, plot)
+    return [rows[index] for index in chosen]
+
+
+def _cells(score: Score) -> dict[str, Any]:
+    cells = {name: round(value, 4) for name, value in score.properties.items()} | frame_cells(score.frame, score.time_s)
+    cells |= {"score": round(score.score, 6), "spread": round(score.spread, 6), "unfamiliar": score.unfamiliar}
+    return cells | ({"drivers": strongest(score.effects)} if score.effects else {})

@@ -1,0 +1,1 @@
+"""From judgements between items to a score for each."""

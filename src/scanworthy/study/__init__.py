@@ -1,0 +1,1 @@
+"""Annotation: a study on disk, what each rater is asked, and the server that asks it."""

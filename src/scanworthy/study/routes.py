@@ -1,0 +1,105 @@
+"""The routes. Handlers are plain functions, so that none of their work blocks the event loop."""
+
+import sqlite3
+from collections.abc import Collection
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated, Literal
+
+from fastapi import FastAPI, HTTPException, Query, Request
+from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
+from pydantic import BaseModel, Field
+
+from scanworthy.progress import say
+from scanworthy.study.pages import owner_page, results_page
+from scanworthy.study.session import ConflictError, Screen, Session
+from scanworthy.study.state import StudyState
+from scanworthy.study.store import OWNER, Study
+from scanworthy.web.serving import guarded_app
+
+_STATIC = Path(__file__).parent / "static"
+Page = Annotated[int, Query(ge=1, le=10**6)]
+
+
+class Answer(BaseModel):
+    question: str = Field(max_length=64)
+    action: Literal["order", "tie", "exclude", "undo"]
+    pictures: list[str] = Field(default=[], max_length=12)
+    reason: str = Field(default="", max_length=500)
+    seconds: float = Field(default=0, ge=0)
+
+
+class Exclusion(BaseModel):
+    picture: str = Field(max_length=64)
+    reason: str | None = Field(default=None, max_length=500)
+
+
+class NewRater(BaseModel):
+    name: str
+
+
+def create_app(session: Session, host_names: Collection[str] = ()) -> FastAPI:
+    app = guarded_app(_STATIC, host_names)
+
+    def holder(token: str, owner: bool | None) -> str:
+        name = session.holder(token)
+        if name is None or owner not in (None, name == OWNER):
+            raise HTTPException(403, "This link is not valid. Ask the study's owner for yours.")
+        return name
+
+    @app.exception_handler(ConflictError)
+    def conflict(request: Request, error: ConflictError) -> JSONResponse:
+        return JSONResponse({"detail": "That question was already dealt with, perhaps in another tab."}, 409)
+
+    @app.exception_handler(sqlite3.Error)
+    def not_saved(request: Request, error: sqlite3.Error) -> JSONResponse:
+        say(f"Error: {session.folder}: the study cannot be written ({error}).")
+        return JSONResponse({"detail": f"The study cannot be written ({error})."}, 503)
+
+    @app.get("/")
+    def home() -> None:
+        holder("", owner=None)
+
+    @app.get("/pictures/{token}/{name}")
+    def picture(token: str, name: str) -> FileResponse:
+        if (path := session.picture(name, holder(token, owner=None))) is None or not path.is_file():
+            raise HTTPException(404, "There is no such picture.")
+        return FileResponse(path, media_type=f"image/{path.suffix[1:]}")
+
+    @app.get("/rate/{token}")
+    def rate(token: str) -> FileResponse:
+        holder(token, owner=False)
+        return FileResponse(_STATIC / "rate.html")
+
+    @app.get("/rate/{token}/screen")
+    def screen(token: str) -> Screen:
+        return session.screen(holder(token, owner=False))
+
+    @app.post("/rate/{token}/answer")
+    def answer(token: str, body: Answer) -> Screen:
+        rater = holder(token, owner=False)
+        return session.answer(rater, body.question, body.action, body.pictures, body.reason, body.seconds)
+
+    @app.get("/owner/{token}")
+    def owner(token: str, page: Page = 1) -> HTMLResponse:
+        holder(token, owner=True)
+        with closing(Study(session.folder)) as study:
+            return HTMLResponse(owner_page(StudyState(study), page))
+
+    @app.get("/owner/{token}/results")
+    def results(token: str, page: Page = 1, set: str | None = None) -> HTMLResponse:
+        holder(token, owner=True)
+        with closing(Study(session.folder)) as study:
+            return HTMLResponse(results_page(StudyState(study), set, page))
+
+    @app.post("/owner/{token}/exclusion", status_code=204)
+    def exclude(token: str, body: Exclusion) -> None:
+        holder(token, owner=True)
+        session.set_excluded(body.picture, body.reason)
+
+    @app.post("/owner/{token}/rater", status_code=204)
+    def add_rater(token: str, body: NewRater) -> None:
+        holder(token, owner=True)
+        session.add_rater(body.name)
+
+    return app

@@ -1,0 +1,1 @@
+"""Tables in and out, and the one rule for who is a patient."""

@@ -1,0 +1,35 @@
+"""Writing CSV and TSV."""
+
+import csv
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from scanworthy.errors import UsageError
+from scanworthy.files import refuse_foreign, replacing
+from scanworthy.tables.reading import MISSING
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def claim_table(path: Path, mark: bytes) -> None:
+    """Before the work starts: `path` must name a table, and be new or an earlier one that holds `mark`."""
+    if path.suffix.lower() not in (".csv", ".tsv"):
+        raise UsageError(f"{path}: the output's name must end in .csv or .tsv.")
+    refuse_foreign(path, mark)
+
+
+def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
+    """None is written as n/a, and text that a spreadsheet would run gets a leading apostrophe."""
+
+    def cell(value: object) -> object:
+        if isinstance(value, str) and value.startswith(_FORMULA_STARTS):
+            return f"'{value}"
+        return MISSING if value is None else str(value).lower() if isinstance(value, bool) else value
+
+    with (
+        replacing(path) as scratch,
+        scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream,
+    ):
+        writer = csv.writer(stream, delimiter="\t" if path.suffix.lower() == ".tsv" else ",", lineterminator="\n")
+        writer.writerow(columns)
+        writer.writerows([cell(row.get(column)) for column in columns] for row in rows)

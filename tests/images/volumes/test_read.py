@@ -1,0 +1,134 @@
+import gzip
+import shutil
+
+import nibabel as nib
+import numpy as np
+import pytest
+from builders import dataset, write_dicom, write_nrrd
+from pydicom import uid
+from scipy.spatial.transform import Rotation
+
+from scanworthy.errors import InputError, UnsupportedError
+from scanworthy.images.volumes.read import read_volume
+from scanworthy.images.volumes.sources import find_sources
+
+VOXELS = np.random.default_rng(0).integers(0, 1000, (22, 20, 18)).astype(np.int16)
+AFFINE = nib.affines.from_matvec(
+    Rotation.from_euler("xz", [20, 100], degrees=True).as_matrix() * [1, 1.5, 2], [5, -30, 12]
+)
+
+
+def saved(path, image=None):
+    image = nib.Nifti1Image(VOXELS, AFFINE) if image is None else image
+    path.write_bytes(gzip.compress(image.to_bytes()) if path.suffix.lower() in (".gz", ".mgz") else image.to_bytes())
+    return path
+
+
+def scaled(folder):
+    image = nib.Nifti1Image(VOXELS.astype(float), AFFINE)
+    image.set_data_dtype(np.int16)
+    return saved(folder / "a.nii", image)
+
+
+def in_metres(folder):
+    image = nib.Nifti1Image(VOXELS, np.diag([1e-3, 1e-3, 1e-3, 1]) @ AFFINE)
+    image.header.set_xyzt_units("meter")
+    return saved(folder / "a.nii", image)
+
+
+WRITERS = {
+    "nii": lambda folder: saved(folder / "a.nii"),
+    "upper case": lambda folder: saved(folder / "A.NII.GZ"),
+    "nifti-2": lambda folder: saved(folder / "a.nii.gz", nib.Nifti2Image(VOXELS, AFFINE)),
+    "one volume in 4D": lambda folder: saved(folder / "a.nii", nib.Nifti1Image(VOXELS[..., None], AFFINE)),
+    "slope": scaled,
+    "metres": in_metres,
+    "mgz": lambda folder: saved(folder / "a.mgz", nib.MGHImage(VOXELS, AFFINE)),
+    "nrrd": lambda folder: write_nrrd(folder / "a.nrrd", VOXELS, AFFINE),
+    "raw nrrd": lambda folder: write_nrrd(folder / "a.nrrd", VOXELS, AFFINE, encoding="raw"),
+    "detached nrrd": lambda folder: write_nrrd(folder / "a.nhdr", VOXELS, AFFINE),
+    "classic dicom": lambda folder: write_dicom(folder / "it's $(a) é", VOXELS, AFFINE)[0].parent,
+    "enhanced dicom": lambda folder: write_dicom(folder, VOXELS, AFFINE, enhanced=True)[0],
+}
+
+
+@pytest.mark.parametrize("form", WRITERS)
+def test_every_format_gives_the_same_voxels_in_the_same_place(tmp_path, form):
+    expected = nib.as_closest_canonical(nib.Nifti1Image(VOXELS, AFFINE))
+    volume = read_volume(WRITERS[form](tmp_path)).upright()
+    assert volume.voxels.dtype == np.float32
+    np.testing.assert_allclose(volume.voxels, expected.get_fdata(), atol=0.05)
+    np.testing.assert_allclose(volume.affine, expected.affine, atol=1e-2)
+
+
+@pytest.mark.parametrize("form", ["nii", "upper case", "mgz", "nrrd", "raw nrrd", "enhanced dicom"])
+def test_a_truncated_file_is_named(tmp_path, form):
+    path = WRITERS[form](tmp_path)
+    path.write_bytes(path.read_bytes()[:-2000])
+    with pytest.raises(InputError, match="truncated") as caught:
+        read_volume(path)
+    assert str(path) in str(caught.value)
+
+
+def test_a_flipped_bit_is_caught_by_the_checksum(tmp_path):
+    data = bytearray(gzip.compress(nib.Nifti1Image(VOXELS, AFFINE).to_bytes(), compresslevel=0))
+    data[5000] ^= 1
+    (tmp_path / "a.nii.gz").write_bytes(data)
+    with pytest.raises(InputError, match="damaged"):
+        read_volume(tmp_path / "a.nii.gz")
+
+
+def test_no_orientation_is_refused(tmp_path):
+    for path in (
+        saved(tmp_path / "a.nii", nib.Nifti1Image(VOXELS, None)),
+        write_nrrd(tmp_path / "a.nrrd", VOXELS, AFFINE, space="3D-right-handed"),
+    ):
+        with pytest.raises(InputError, match="no orientation"):
+            read_volume(path)
+
+
+def test_sizes_are_refused_from_the_header_alone(tmp_path):
+    header = nib.Nifti1Image(VOXELS, AFFINE).header
+    for shape, kind, message in [
+        ((3000,) * 3, InputError, "limit"),
+        ((64, 64, 30, 900), UnsupportedError, "fMRI"),
+    ]:
+        header.set_data_shape(shape)
+        (tmp_path / "a.nii").write_bytes(header.binaryblock + bytes(300))
+        with pytest.raises(kind, match=message):
+            read_volume(tmp_path / "a.nii")
+
+
+@pytest.mark.parametrize("form", ["upper case", "nrrd"])
+def test_a_gzip_far_larger_than_its_header_says_is_refused(tmp_path, form):
+    path = WRITERS[form](tmp_path)
+    path.write_bytes(path.read_bytes() + gzip.compress(bytes(40 * 2**20), 1))
+    with pytest.raises(InputError, match="far more data"):
+        read_volume(path)
+
+
+def test_a_missing_or_damaged_slice_is_named(tmp_path):
+    write_dicom(tmp_path / "gap", VOXELS, AFFINE)[7].unlink()
+    with pytest.raises(InputError, match="slice is missing"):
+        read_volume(tmp_path / "gap")
+    last = write_dicom(tmp_path / "cut", VOXELS, AFFINE)[-1]
+    last.write_bytes(last.read_bytes()[:-300])
+    with pytest.raises(InputError, match="truncated"):
+        read_volume(tmp_path / "cut")
+
+
+def test_a_mixed_folder_gives_one_source_per_series(tmp_path):
+    files = write_dicom(tmp_path, VOXELS, AFFINE, 10)
+    shutil.copy(files[3], tmp_path / "copy")
+    write_dicom(tmp_path, VOXELS[:, :, :3], AFFINE, 2, SeriesDescription="localiser")
+    write_dicom(tmp_path, VOXELS, AFFINE, 3, Modality="CT")
+    dataset(uid.MediaStorageDirectoryStorage).save_as(tmp_path / "DICOMDIR", enforce_file_format=True)
+    for stray in ("notes.txt", ".DS_Store", "._a.nii"):
+        (tmp_path / stray).write_text("notes")
+    (tmp_path / "loop").symlink_to(tmp_path)
+    localiser, ct, head = sources = find_sources([tmp_path, tmp_path])
+    assert [source.series for source in sources] == ["2 localiser", "3 T1 head", "10 T1 head"]
+    assert read_volume(head).voxels.size == VOXELS.size
+    for source, reason in ((localiser, "localiser"), (ct, "CT")):
+        with pytest.raises(UnsupportedError, match=reason):
+            read_volume(source)

@@ -1,0 +1,126 @@
+import json
+from dataclasses import replace
+
+import nibabel as nib
+import numpy as np
+import pytest
+import torch
+from builders import read_rows
+
+from scanworthy.artefacts import ARTEFACTS
+from scanworthy.errors import InputError
+from scanworthy.images.volumes.volume import Volume
+from scanworthy.mri import Model
+from scanworthy.mri.gpu_runtime import load_on_device
+from scanworthy.mri.model import predict
+from scanworthy.mri.prepare import WorkingGrid
+from scanworthy.mri.training.decoupling import Decoupling
+from scanworthy.mri.training.recipes import RECIPES
+from scanworthy.mri.training.samples import Sampler
+from scanworthy.mri.training.scans import load_scans
+from scanworthy.tables.reading import read_table
+from scanworthy.tables.splits import split_rows
+
+
+@pytest.fixture
+def table(tmp_path, head):
+    small = head.slicer[25:65, 30:78, 30:70]
+    labels = np.digitize(small.get_fdata(), [20, 60, 100]).astype(np.uint8)
+    for index in range(3):
+        nib.save(small, tmp_path / f"image{index}.nii")
+        nib.save(nib.Nifti1Image(labels, small.affine), tmp_path / f"label{index}.nii")
+    (tmp_path / "scans.csv").write_text("image,label\n" + "".join(f"image{i}.nii,label{i}.nii\n" for i in range(3)))
+    return tmp_path / "scans.csv"
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_a_short_run_writes_a_model_that_checks_scans(table, tmp_path, run, monkeypatch, recipe):
+    monkeypatch.setitem(RECIPES, recipe, replace(RECIPES[recipe], patch_size=32))
+    out = tmp_path / "model"
+    status, printed = run("mri", "train", table, "--out", out, "--recipe", recipe, "--steps", 1)
+    assert status == 0, printed.err
+    stages = ["task", *(f"teacher-{name}" for name in ARTEFACTS), "student"] + ["grader"] * (recipe == "default")
+    assert [row["stage"] for row in read_rows(out / "learning-curves.csv")] == stages
+    assert json.loads((out / "manifest.json").read_text())["training"]["scans"] == 2
+
+    volume = Volume(np.random.default_rng(0).uniform(size=(45, 33, 50)).astype(np.float32), np.diag([2, 2, 2, 1]))
+    prediction, in_torch = (
+        predict(model.runtime, volume, WorkingGrid.covering(volume, 2.0))
+        for model in (Model.load(out), load_on_device(out, "cpu"))
+    )
+    np.testing.assert_allclose(in_torch.severities, prediction.severities, atol=1e-3)
+    assert prediction.variances.shape == (8, 45, 33, 50)
+    assert ((prediction.severities >= 0) & (prediction.severities <= 1)).all()
+    assert run("mri", "check", tmp_path / "image0.nii", "--model", out, "--out", tmp_path / "checked")[0] == 0
+    status, printed = run("mri", "train", table, "--out", tmp_path)
+    assert status == 2
+    assert "is not an earlier model" in printed.err
+
+
+MISFITS = {
+    "voxels and the image": lambda label: label.slicer[1:],
+    "size or position": lambda label: nib.Nifti1Image(label.get_fdata(), label.affine + np.eye(4, k=3) * 8),
+    "whole numbers": lambda label: nib.Nifti1Image(label.get_fdata() * 0.7, label.affine),
+    "no voxel labelled 2": lambda label: nib.Nifti1Image(label.get_fdata() * 5, label.affine),
+}
+
+
+@pytest.mark.parametrize("finding", MISFITS)
+def test_a_label_map_that_does_not_fit_is_refused_by_name_before_training(table, tmp_path, run, finding):
+    nib.save(MISFITS[finding](nib.load(tmp_path / "label0.nii")), tmp_path / "label1.nii")
+    status, printed = run("mri", "train", table, "--out", tmp_path / "model")
+    assert status == 2
+    assert "label1.nii does not fit" in printed.err
+    assert finding in printed.err
+    assert not list(tmp_path.glob("model*"))
+
+
+def split(tmp_path, patients, splits, hold_out=()):
+    lines = ["image,label,patient,split"]
+    for index, cells in enumerate(zip(patients, splits, strict=True)):
+        (tmp_path / str(index)).touch()
+        lines.append(f"{index},{index},{','.join(cells)}")
+    (tmp_path / "t.csv").write_text("\n".join(lines))
+    parts = split_rows(read_table(tmp_path / "t.csv", ("image",)), tmp_path / "t.csv", hold_out, 0)
+    return ["".join(sorted(row.cells["patient"] for row in part)) for part in parts]
+
+
+def test_splits_keep_patients_whole_and_held_out_scans_untouched(tmp_path):
+    assert split(tmp_path, "abc", ["train", "val", "test"]) == ["a", "b"]
+    assert sorted(split(tmp_path, "ababc", ["train"] * 4 + ["val"], ["val"])) == ["aa", "bb"]
+    with pytest.raises(InputError, match="Row 4: its patient is in another split"):
+        split(tmp_path, "aba", ["train", "train", "val"])
+    with pytest.raises(InputError, match="two patients"):
+        split(tmp_path, "aa", ["", ""])
+
+
+def test_each_guide_sees_its_own_artefact_alone_and_an_absent_one_is_zero(table):
+    seen, compared = {}, {}
+
+    def guide(name):
+        def forward(images):
+            seen[name] = images
+            return None, torch.ones_like(images)
+
+        return forward
+
+    def student(images):
+        seen["student"] = images
+        compared["variances"] = torch.full((1, 3, *images.shape[2:]), 0.5, requires_grad=True)
+        return torch.zeros(1, 2, *images.shape[2:]), compared["variances"]
+
+    sampler = Sampler(
+        load_scans(read_table(table, ("image",)), [], [2], 2.0).training, 2.0, torch.device("cpu"), varied=False
+    )
+    recipe = replace(RECIPES["paper"], patch_size=16, heads=1)
+    guides = {name: guide(name) for name in ("task", "noise", "blur")}
+    Decoupling(sampler, recipe, ["noise", "blur"], (0, 0, 1), guides)(student, np.random.default_rng(1), 0.05)
+    rough = {name: images.diff(dim=2).norm() + images.diff(dim=3).norm() for name, images in seen.items()}
+    assert rough["blur"] < rough["task"] < rough["noise"]
+    assert rough["blur"] < rough["student"] < rough["noise"]
+
+    seen.clear()
+    figures = Decoupling(sampler, recipe, ["noise", "blur"], (1,), guides)(student, np.random.default_rng(1), 0.05)
+    figures["consistency"].backward()
+    assert set(seen) == {"task", "student"}
+    assert compared["variances"].grad.sum(dim=(0, 2, 3, 4)).sign().tolist() == [-1, 1, 1]
