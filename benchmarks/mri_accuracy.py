@@ -13,11 +13,16 @@ from scanworthy.batch.workers import Workers
 from scanworthy.images.volumes.read import read_volume
 from scanworthy.images.volumes.sources import find_sources
 from scanworthy.images.volumes.volume import Volume
+from scanworthy.models.folder import GRAPH, read_model
+from scanworthy.models.runtime import onnx_runtime
 from scanworthy.mri.cohort.demo import SAMPLE
 from scanworthy.mri.evaluation import findings
-from scanworthy.mri.ratings import GOOD, POOR
+from scanworthy.mri.model import GRADER_GRAPH, KIND, SHIPPED_MODEL, SURVEYOR_GRAPH
+from scanworthy.mri.ratings import GOOD, POOR, read_ratings
 from scanworthy.mri.summarise import dice
+from scanworthy.mri.verdict import VISIBLE
 from scanworthy.stats import auc, spearman
+from scanworthy.tables.patients import patient_of
 from scanworthy.tables.reading import read_table
 
 OUTSIDE = ("motion", "noise", "blur", "spike", "bias", "ghosting", "wrap")
@@ -111,28 +116,34 @@ def as_scanned(model, task):
     return row
 
 
-def measured(model, rows):
-    from scanworthy.mri.training import ratings
+def rated_views(model, rated_rows):
+    from scanworthy.mri.training.calibration import ratings
+    from scanworthy.mri.training.calibration.trials import Bench
 
-    return ratings.measure(load_model(model).runtime, 2.0, rows)
+    manifest, graphs = read_model(model or SHIPPED_MODEL, KIND)
+    networks = (onnx_runtime(graphs[name]) for name in (SURVEYOR_GRAPH, GRADER_GRAPH, GRAPH))
+    bench, scales = Bench(*networks, manifest["preprocessing"]["spacing_mm"]), manifest["calibration"]["scales"]
+    return [ratings.Rated(ratings.view(bench, scales, row), rating, patient_of(row)) for row, rating in rated_rows]
 
 
 def against_mriqc(rated, metrics):
-    """Every method on the same ten folds, in five deals."""
+    """Every method on the same ten folds, in three deals."""
     from sklearn.ensemble import RandomForestRegressor
     from sklearn.linear_model import RidgeCV
     from sklearn.model_selection import PredefinedSplit, cross_val_predict
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
 
-    from scanworthy.mri.training import ratings
+    from scanworthy.mri.training.calibration import ratings
 
-    truth, deals = np.array([scan.rating for scan in rated]), [ratings.deal(rated, seed) for seed in range(5)]
+    truth, deals = np.array([scan.rating for scan in rated]), [ratings.deal(rated, 10, seed) for seed in range(3)]
     peers = {
         "MRIQC's metrics, ridge": make_pipeline(StandardScaler(), RidgeCV(np.logspace(0, 4, 9))),
         "MRIQC's metrics, forest": RandomForestRegressor(100, max_features=0.33, random_state=0),
     }
-    said = {"quality": [ratings.cross_validate(rated, folds) for folds in deals]}
+    ours = np.array([ratings.cross_validate(rated, folds, 0) for folds in deals])
+    views = ("quality", "quality, air zeroed", "quality, stripped")
+    said = dict(zip(views, np.moveaxis(ours, 2, 0), strict=True))
     said |= {
         name: [cross_val_predict(peer, metrics, truth, cv=PredefinedSplit(f)) for f in deals]
         for name, peer in peers.items()
@@ -150,18 +161,21 @@ def against_mriqc(rated, metrics):
         row |= cases.figure("our lead", lead, truth, np.transpose(said["quality"]), np.transpose(scores))
         rows.append(row | cases.figure("AUC under 2.5", auc, truth < POOR, -np.mean(scores, axis=0)))
     table(f"Ratings of {len(rated)} scans, cross-validated", rows)
-    limit = ratings.calibrate_quality(rated, 0)[0].review_below
-    passing = (said["quality"][0] >= limit) & np.array([scan.severities.max() < 0.25 for scan in rated])
-    print(
-        f"\nPass: {passing[truth >= GOOD - 1e-9].mean():.0%} of those rated 3 or more, {passing[truth < POOR].sum()} of {(truth < POOR).sum()} under 2.5"
-    )
+    limit, rows = float(np.quantile(ours[0][truth >= GOOD - 1e-9], ratings.GOOD_SCANS_REVIEWED)), []
+    for index, name in enumerate(views):
+        passing = (ours[:, :, index] >= limit) & np.array(
+            [scan.views[index].severities.max() < VISIBLE for scan in rated]
+        )
+        groups = {"3 or more": truth >= GOOD - 1e-9, "under 3": truth < GOOD - 1e-9, "under 2.5": truth < POOR}
+        rows.append({"scans": name} | {f"{k} ({g.sum()})": float(passing[:, g].mean()) for k, g in groups.items()})
+    table("The share that pass, by their rating", rows)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--model", type=Path)
-    parser.add_argument("--only", nargs="+", default=["scanners", "fine", "ixi", "maps", "ratings"])
+    parser.add_argument("--only", nargs="+", default=["scanners", "fine", "ixi", "thick", "maps", "ratings"])
     options = parser.parse_args()
     data, ixi = options.data, read_table(options.data / "ixi" / "scans.csv", ("image",))
     held_out = [row for row in ixi if row.cells["split"] == "val"]
@@ -176,7 +190,8 @@ def main():
         sources = find_sources([*fine, data / "mri-files" / "siemens-enhanced"])
         labels = [data / "malc" / "labels" / s.path.name if s.path in malc else None for s in sources]
         table("Other scanners, as scanned", run(as_scanned, list(zip(sources, labels, strict=True))))
-    for part, scans in (("fine", fine * 3), ("ixi", [row.file("image") for row in held_out])):
+    thick = [data / "mri-files" / "thick-oblique-FLAIR.nii.gz", data / "more-heads" / "ljubljana-01_T2w.nii.gz"]
+    for part, scans in (("fine", fine * 3), ("thick", thick * 6), ("ixi", [row.file("image") for row in held_out])):
         if part in options.only:
             cases = findings.Cases([row for rows in run(outside_cases, list(enumerate(scans))) for row in rows])
             table(f"TorchIO and a true fold-over: {part}, {len(scans)} of each", findings.detection(cases, OUTSIDE))
@@ -193,7 +208,8 @@ def main():
         values = [
             [float(cell or 0) for name, cell in metrics[row.cells["image"]].items() if name != "image"] for row in ixi
         ]
-        against_mriqc([scan for half in run(measured, [ixi[:58], ixi[58:]]) for scan in half], np.array(values))
+        rated = read_ratings(ixi)
+        against_mriqc([scan for half in run(rated_views, [rated[:58], rated[58:]]) for scan in half], np.array(values))
 
 
 if __name__ == "__main__":

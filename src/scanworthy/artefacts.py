@@ -2,4 +2,4 @@
 
 ARTEFACTS = ("motion", "noise", "blur", "wrap", "spike", "bias", "ghosting")
 CAUSES = ("task", *ARTEFACTS)
-OTHER_CONTRASTS = ("T2-weighted", "FLAIR")
+CONTRASTS = ("T1w", "T2w", "FLAIR", "other")

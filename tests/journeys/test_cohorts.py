@@ -140,6 +140,20 @@ def test_bids_derivatives_pass_the_validator(tmp_path, dataset):
     assert validate()
 
 
+def test_bids_takes_each_structural_suffix_and_keeps_their_outputs_apart(tmp_path, head):
+    (anatomy := tmp_path / "raw" / "sub-01" / "anat").mkdir(parents=True)
+    (tmp_path / "raw" / "dataset_description.json").write_text("{}")
+    for suffix in ("T1w", "UNIT1", "T2w", "FLAIR", "T1map"):
+        nib.save(head if "T1" in suffix else head.slicer[:, :, ::3], anatomy / f"sub-01_{suffix}.nii.gz")
+    (out := tmp_path / "out").mkdir()
+    (out / ".bidsignore").write_text("mine\n")
+    assert bids(tmp_path / "raw", out, "participant").returncode == 0
+    maps = [f"label-GM{kind}_probseg{ending}" for kind in ("", "_desc-UNIT1") for ending in (".json", ".nii.gz")]
+    expected = {*maps, "T1w_qc.json", "UNIT1_qc.json", "T2w_qc.json", "FLAIR_qc.json"}
+    assert {file.name.removeprefix("sub-01_") for file in (out / "sub-01" / "anat").iterdir()} == expected
+    assert {"mine", "*_qc.json"} <= set((out / ".bidsignore").read_text().split())
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [(["out", "participant", "--participant_label", "99"], "no sub-99"), ([".", "participant"], "data set itself")],

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from scanworthy.models.migrations import FORMAT_VERSION, migrated
-from scanworthy.mri.calibration import Calibration
+from scanworthy.mri.whole_volume.model import WholeVolumeModel
 
 
 def mri_of_format_1():
@@ -15,9 +15,9 @@ def mri_of_format_1():
 
 def test_an_mri_model_of_format_1_means_what_it_meant():
     manifest = migrated(mri_of_format_1())
-    old = Calibration.from_manifest(manifest["calibration"])
-    assert old.shortfall(0.2, np.ones(7)) == pytest.approx(0.5 * 0.2**2)
-    assert old.margin(0.1, np.ones(7)) == pytest.approx(0.4 * 0.1)
+    old = WholeVolumeModel.from_manifest(manifest, None)
+    assert old.errors.shortfall(0.2, np.ones(7)) == pytest.approx(0.5 * 0.2**2)
+    assert old.errors.margin(0.1, np.ones(7)) == pytest.approx(0.4 * 0.1)
     assert (old.ratings, manifest["has_features"], manifest["format_version"]) == (None, False, FORMAT_VERSION)
 
 

@@ -3,11 +3,9 @@ import itertools
 import nibabel as nib
 import numpy as np
 import pytest
-import torch
 
 from scanworthy.images.volumes.volume import Volume
 from scanworthy.mri.prepare import WorkingGrid, magnitudes
-from scanworthy.mri.spectra import spectral_profiles
 
 
 @pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
@@ -37,8 +35,3 @@ def test_z_scoring_is_undone(head):
     voxels = head.get_fdata(dtype=np.float32)
     scored = Volume((voxels - voxels.mean()) / voxels.std(), head.affine)
     np.testing.assert_allclose(magnitudes(scored).voxels, magnitudes(Volume(voxels, head.affine)).voxels, atol=1e-3)
-
-
-def test_training_and_checking_see_the_same_profiles():
-    volume = np.random.default_rng(0).uniform(size=(31, 40, 27)).astype(np.float32)
-    np.testing.assert_allclose(spectral_profiles(torch.tensor(volume)), spectral_profiles(volume), atol=1e-3)

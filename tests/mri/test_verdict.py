@@ -1,32 +1,34 @@
 import pytest
 
 from scanworthy.artefacts import ARTEFACTS
-from scanworthy.mri.summarise import Summary
+from scanworthy.mri.assessment import Finding
 from scanworthy.mri.verdict import judge
 
 
 @pytest.mark.parametrize(
-    ("severities", "dice", "cut_cm2", "verdict", "words"),
+    ("severities", "quality", "dice", "others", "verdict", "words"),
     [
-        ({"noise": 0.2}, 0.9, 3, "pass", ""),
-        ({"noise": 0.3}, 0.9, 3, "review", "The scan shows visible noise (0.30)."),
-        ({"noise": 0.3, "motion": 0.7}, 0.9, 3, "fail", "severe head motion (0.70) and visible noise"),
-        ({}, 0.75, 3, "review", "expected Dice 0.75"),
-        ({}, 0.6, 3, "fail", "expected Dice 0.60"),
-        ({}, 0.9, 20, "review", "coverage"),
-        ({}, 0.9, 60, "fail", "coverage"),
+        ({"noise": 0.2}, 0.8, 0.9, [], "pass", ""),
+        ({}, 0.8, None, [], "pass", ""),
+        ({"noise": 0.3}, 0.65, 0.9, [], "review", "Visible noise (0.30): the tissue is grainy."),
+        ({"noise": 0.3, "motion": 0.7}, 0.4, 0.9, [], "fail", "through the brain. Visible noise (0.30)"),
+        ({}, 0.8, 0.75, [], "review", "expected Dice 0.75"),
+        ({}, 0.8, 0.6, [], "fail", "expected Dice 0.60"),
+        ({}, 0.8, None, [Finding("A slab.")], "review", "A slab."),
+        ({}, 0.8, None, [Finding("A void.", fails=True)], "fail", "A void."),
+        (
+            {"motion": 0.2},
+            0.6,
+            0.9,
+            [],
+            "review",
+            "Low quality (0.60): it resembles scans that people marked down, with traces of head motion",
+        ),
+        ({}, 0.4, 0.9, [], "fail", "Very low quality (0.40)"),
     ],
 )
-def test_the_rule(severities, dice, cut_cm2, verdict, words):
-    summary = Summary(dict.fromkeys(ARTEFACTS, 0.0) | severities, 0.5, 0.1, dice, 700, 650, 750)
-    got, reason = judge(summary, "top", cut_cm2, 0.4)
+def test_the_rule(severities, quality, dice, others, verdict, words):
+    got, reason = judge(dict.fromkeys(ARTEFACTS, 0.0) | severities, quality, (0.5, 0.7), dice, others)
     assert got == verdict
     assert words in reason
     assert bool(reason) == (verdict != "pass")
-
-
-def test_a_low_quality_alone_asks_for_review():
-    summary = Summary(dict.fromkeys(ARTEFACTS, 0.0), 0.2, 0.1, 0.9, 700, 650, 750)
-    verdict, reason = judge(summary, "top", 0, 0.6)
-    assert verdict == "review"
-    assert "quality 0.20" in reason

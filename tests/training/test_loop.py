@@ -8,6 +8,7 @@ import torch
 from scanworthy.errors import InputError
 from scanworthy.training.export import export_graph, verify_graph
 from scanworthy.training.loop import Stage, fit, make_fabric
+from scanworthy.training.objectives import BatchedObjective
 from scanworthy.training.schedule import LinearDecay
 
 
@@ -42,6 +43,23 @@ def test_an_interrupted_run_ends_where_an_unbroken_one_does(tmp_path):
     assert torch.equal(resumed.weight, whole.weight)
     with pytest.raises(InputError, match="other scans or settings"):
         trained(tmp_path / "broken", replace(stage, identity="other"))
+
+
+class Batched(BatchedObjective):
+    def draw(self, rng):
+        return [rng.normal(size=(16, 4)).astype("float32")]
+
+    def figures(self, network, batch):
+        return {"loss": (network(x := torch.from_numpy(batch[0])) - x.flip(1)).square().mean()}
+
+
+@pytest.mark.filterwarnings("ignore:.*(multi-threaded|worker processes)")
+def test_batches_that_workers_draw_ahead_train_the_same_network(tmp_path, monkeypatch):
+    monkeypatch.setattr("scanworthy.training.loop.allowed_cores", lambda: 2)
+    stage = Stage("toy", LinearDecay(120, 0.05), Batched(), Batched(), 0, "toy")
+    torch.manual_seed(0)
+    fit(ahead := torch.nn.Linear(4, 4), stage, make_fabric("cpu"), tmp_path / "ahead")
+    assert torch.equal(ahead.weight, trained(tmp_path / "in turn", stage)[0].weight)
 
 
 TWO_PROCESSES = """

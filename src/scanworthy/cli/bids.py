@@ -36,7 +36,7 @@ def check(
     scheduler: Scheduler = None,
     version: cli.Version = False,
 ) -> None:
-    """Check each T1-weighted scan of a BIDS data set. A rerun resumes. For research; not a medical device."""
+    """Check the structural scans of a BIDS data set. A rerun resumes. For research; not a medical device."""
     parallelism, options = mri.run_options(maps, report, model, ranker, jobs, device, shard, scheduler)
     from scanworthy.mri.cohort.bids import run_bids
 

@@ -25,7 +25,7 @@ _SHIPPED_NAMES = {"fetal": "fetal", "mri": MRI_KIND}
 class MriEncoder:
     name: str
     preprocessing: dict[str, Any]
-    graph: bytes
+    graphs: dict[str, bytes]
     model: mri.Model
     properties: tuple[str, ...] = ()
 
@@ -49,7 +49,7 @@ def load_encoder(name: str | None) -> Encoder:
             if not manifest["has_features"]:
                 raise InputError(folder, "This model gives no features; renew it with `mri train --start-from`.")
             # The whole model goes with the ranker, so that a later one cannot change its scores.
-            return MriEncoder(short_name(name), {"mri": manifest}, graphs[GRAPH], mri.Model.load(folder))
+            return MriEncoder(short_name(name), {"mri": manifest}, graphs, mri.Model.from_graphs(manifest, graphs))
         properties = concepts.Schema.from_manifest(manifest["schema"]).properties
         return GraphEncoder(short_name(name), manifest["preprocessing"], graphs[GRAPH], properties)
 
@@ -63,4 +63,6 @@ def load_describer(name: str | None) -> Describer:
             encoder.scan_features(Path(item.path)) if isinstance(encoder, VolumeEncoder) else encoder.features(picture)
         )
 
-    return Describer(hashlib.sha256(encoder.graph).hexdigest(), describe)
+    return Describer(
+        hashlib.sha256(b"".join(graph for _, graph in sorted(encoder.graphs.items()))).hexdigest(), describe
+    )

@@ -55,7 +55,7 @@ def check(
     shard: Shard = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Say whether each T1-weighted scan is good enough, what is wrong with it, and where. A rerun resumes."""
+    """Say whether each structural brain scan is good enough, what is wrong with it, and where. A rerun resumes."""
     parallelism, options = run_options(maps, report, model, ranker, jobs, device, shard, scheduler)
     from scanworthy.mri.cohort.run import check_scans
 
@@ -152,16 +152,19 @@ def train(
     seed: Seed = 0,
     hold_out: Annotated[list[str] | None, Option(help="A split to leave untouched, as `test` always is.")] = None,
     only: Annotated[
-        Literal["student", "grader"] | None,
-        Option(help="Train one half, so that two processes can share the work."),
+        Literal["student", "grader", "surveyor"] | None,
+        Option(help="Train one network, so that several processes can share the work."),
+    ] = None,
+    more_scans: Annotated[
+        Path | None, Option(help="A table of scans and slices of any contrast, with `image` and `contrast`.")
     ] = None,
     label_maps: Annotated[
-        Path | None, Option(exists=True, help="A folder of 1 mm whole-head label maps, to synthesise fine scans from.")
+        Path | None, Option(exists=True, help="A folder of 1 mm whole-head label maps, to paint heads from.")
     ] = None,
     ratings: Annotated[
         Path | None, Option(help="A table with `image` and `mean_rating`, to fit `quality` to.  [default: SCANS]")
     ] = None,
-    start_from: Annotated[Path | None, Option(help="A model to train further, in place of new networks.")] = None,
+    start_from: Annotated[Path | None, Option(help="Fine-tune this model on your scans.")] = None,
     credit: Credit = "",
 ) -> None:
     """Train a model on labelled scans. Run it again to resume after an interruption."""
@@ -178,6 +181,7 @@ def train(
         seed=seed,
         hold_out=hold_out or (),
         only=only,
+        more_scans=more_scans,
         label_maps=label_maps,
         ratings=ratings,
         devices=devices,

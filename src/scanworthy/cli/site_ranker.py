@@ -9,9 +9,8 @@ from scanworthy.errors import InputError
 from scanworthy.images.volumes.sources import Source
 from scanworthy.models.cache import load_once
 from scanworthy.models.folder import fingerprint, read_model
-from scanworthy.models.runtime import onnx_runtime
 from scanworthy.mri.model import KIND as MRI_KIND
-from scanworthy.rank.ranker import ENCODER_GRAPH, KIND, Ranker
+from scanworthy.rank.ranker import KIND, Ranker
 
 
 @dataclass(frozen=True)
@@ -24,11 +23,11 @@ class ScanRanker:
     def fingerprint(self) -> str:
         if "mri" not in Ranker.load(self.folder).preprocessing:
             raise InputError(self.folder, "This ranker is for pictures; train one with `rank train --encoder mri`.")
-        return fingerprint(self.folder, KIND, ENCODER_GRAPH)
+        return fingerprint(self.folder, KIND)
 
     def columns(self, source: Source, result: mri.Result, version: str) -> dict[str, Any]:
         ranker, own_model = load_once(version, self._load)
-        features = mri.check(source, model=own_model).features if own_model and result.maps else result.features
+        features = mri.check(source, model=own_model).features if own_model and result.assessment else result.features
         if features is None:
             return {}
         score = ranker.score_features(features)
@@ -41,4 +40,4 @@ class ScanRanker:
         manifest = ranker.preprocessing["mri"]
         if manifest == read_model(self.model_in_use, MRI_KIND)[0]:
             return ranker, None
-        return ranker, mri.Model.from_manifest(manifest, onnx_runtime(ranker.encoder_graph))
+        return ranker, mri.Model.from_graphs(manifest, ranker.encoder_graphs)

@@ -11,6 +11,9 @@ _TAGS = [
 ]  # fmt: skip
 
 
+Place = tuple[tuple[float, ...], tuple[float, ...]]  # A slice's position in millimetres, and its orientation.
+
+
 @dataclass(frozen=True)
 class Instance:
     """One DICOM file's header. Files with the same `stack` make one volume."""
@@ -52,3 +55,23 @@ def read_instance(path: Path) -> Instance | None:
             position_mm=tuple(map(float, header.get("ImagePositionPatient") or ())),
             orientation=tuple(map(float, header.get("ImageOrientationPatient") or ())),
         )
+
+
+def read_frame_places(path: Path) -> list[Place]:
+    """Of each frame of an enhanced file; nothing for another kind."""
+    import pydicom
+
+    with warnings.catch_warnings(action="ignore"):
+        header = pydicom.dcmread(path, stop_before_pixels=True, force=True)
+        shared = (header.get("SharedFunctionalGroupsSequence") or [{}])[0]
+
+        def numbers(frame: pydicom.Dataset, group: str, name: str) -> tuple[float, ...]:
+            return tuple(map(float, (frame.get(group) or shared.get(group) or [{}])[0].get(name) or ()))
+
+        return [
+            (
+                numbers(frame, "PlanePositionSequence", "ImagePositionPatient"),
+                numbers(frame, "PlaneOrientationSequence", "ImageOrientationPatient"),
+            )
+            for frame in header.get("PerFrameFunctionalGroupsSequence") or ()
+        ]

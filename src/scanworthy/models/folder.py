@@ -18,7 +18,7 @@ SHIPPED = Path(__file__).parent / "shipped"
 
 
 def read_model(folder: Path, kind: str, *others: str) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """The manifest in today's format, and each ONNX graph by file name, once it has matched its hash."""
+    """The manifest in today's format, and each ONNX graph and any `others` by name, checked by their hashes."""
     try:
         with using_manifest(folder):
             manifest = json.loads((folder / MANIFEST).read_bytes())
@@ -26,7 +26,7 @@ def read_model(folder: Path, kind: str, *others: str) -> tuple[dict[str, Any], d
                 raise InputError(folder, "This model is from a newer scanworthy; upgrade to use it.")
             if manifest["kind"] != kind:
                 raise InputError(folder, f"This is a {manifest['kind']} model, and the job needs a {kind} model.")
-            graphs = {name: (folder / name).read_bytes() for name in (GRAPH, *others)}
+            graphs = {name: (folder / name).read_bytes() for name in (*_graph_names(manifest), *others)}
             for name, graph in graphs.items():
                 if hashlib.sha256(graph).hexdigest() != manifest["sha256"][name]:
                     raise InputError(folder, f"{name} does not match its hash; copy the model again.")
@@ -36,9 +36,13 @@ def read_model(folder: Path, kind: str, *others: str) -> tuple[dict[str, Any], d
     return manifest, graphs
 
 
-def fingerprint(folder: Path, kind: str, *others: str) -> str:
+def _graph_names(manifest: dict[str, Any]) -> set[str]:
+    return {GRAPH, *(Path(name).name for name in manifest["sha256"] if name.endswith(".onnx"))}
+
+
+def fingerprint(folder: Path, kind: str) -> str:
     """Changes with a model's graphs or its calibration. A damaged model is refused."""
-    return hashlib.sha256(json.dumps(read_model(folder, kind, *others)[0]).encode()).hexdigest()
+    return hashlib.sha256(json.dumps(read_model(folder, kind)[0]).encode()).hexdigest()
 
 
 def kind_of(folder: Path) -> str | None:

@@ -15,7 +15,7 @@ def migrated(manifest: Manifest) -> Manifest:
         manifest = _STEPS[version](manifest) | {"format_version": version + 1}
     if inner := manifest.get("preprocessing", {}).get("mri"):  # A ranker of scans carries its MRI model.
         manifest["preprocessing"]["mri"] = migrated(inner)
-    return {"has_features": True} | manifest if manifest["kind"] == "brain-mri" else manifest
+    return manifest
 
 
 def _from_format_1(manifest: Manifest) -> Manifest:
@@ -30,5 +30,15 @@ def _from_format_1(manifest: Manifest) -> Manifest:
     return manifest | {"calibration": added | calibration, "has_features": False, "seen": {}}
 
 
-_STEPS: dict[int, Callable[[Manifest], Manifest]] = {1: _from_format_1}
+def _from_format_2(manifest: Manifest) -> Manifest:
+    if manifest["kind"] != "brain-mri":
+        return manifest
+    # There was one method. Its volume had one interval, whatever the scanner.
+    errors = dict(manifest["calibration"])
+    others = {name: errors.pop(name) for name in ("labelled_ml_range", "foreground_share_range", "ratings")}
+    calibration = others | {"errors": errors | {"other_scanner_margin": 0.0}}
+    return {"has_features": True} | manifest | {"method": "whole-volume", "calibration": calibration}
+
+
+_STEPS: dict[int, Callable[[Manifest], Manifest]] = {1: _from_format_1, 2: _from_format_2}
 FORMAT_VERSION = len(_STEPS) + 1

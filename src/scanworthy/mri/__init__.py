@@ -1,4 +1,4 @@
-"""Checking a brain MRI: prepare, predict, summarise, judge."""
+"""Checking a brain MRI: survey, grade, segment, judge."""
 
 from scanworthy.mri.model import Model
 from scanworthy.mri.pipeline import check

@@ -13,7 +13,8 @@ from scanworthy.tables.reading import Row
 
 def fingerprint(row: Row) -> str:
     """A few characters that know a scan's file again, so that an evaluation can say what the model has seen."""
-    with single_source(row.file("image")).first_file.open("rb") as stream:
+    path = row.file("image")
+    with (single_source(path).first_file if path.is_dir() else path).open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()[:8]
 
 

@@ -1,6 +1,6 @@
-"""Two measurements that follow how people rate scans too good for any artefact to stand out.
+"""Measurements that follow how people rate scans too good for any artefact to stand out.
 
-Each is a ratio within the scan, so that it means the same on another scanner.
+Each is a ratio within the scan, and higher is worse. They depend on the size of its voxels.
 """
 
 from dataclasses import dataclass
@@ -19,10 +19,12 @@ _FEWEST_VOXELS = 200
 class Metrics:
     """`halo` is the signal that has leaked into the air round the top of the head, as slight motion makes it do.
     It is None if that air was masked. `grain` is the roughness of white matter over its contrast with grey.
+    `edge_noise` is the mean step between neighbours in white matter, over that at the brain's strong edges.
     """
 
     halo: float | None
     grain: float
+    edge_noise: float
 
 
 def measure_metrics(sampled: np.ndarray, grey: np.ndarray, brain: np.ndarray, spacing_mm: float) -> Metrics:
@@ -32,13 +34,16 @@ def measure_metrics(sampled: np.ndarray, grey: np.ndarray, brain: np.ndarray, sp
     white = inside & (grey < 0.1) & (sampled > grey_level)
     core = ndimage.minimum_filter(white, 3)
     if core.sum() < _FEWEST_VOXELS:
-        return Metrics(None, 1.0)
+        return Metrics(None, 1.0, 1.0)
     white_level = np.median(sampled[white])
     roughness = np.abs(sampled - ndimage.uniform_filter(sampled, 3))[core].mean()
     planes = np.flatnonzero(inside.any(axis=(0, 1)))
     top = np.s_[:, :, (planes[0] + planes[-1]) // 2 :]
     halo = _halo(sampled[top] / white_level, inside[top], spacing_mm)
-    return Metrics(halo, float(roughness / (white_level - grey_level)))
+    box = ndimage.find_objects(inside.view(np.uint8))[0]
+    steps = [np.abs(np.diff(sampled[box], axis=axis, prepend=np.float32(0))) for axis in range(3)]
+    edge_noise = np.mean([step[core[box]].mean() / (np.quantile(step[inside[box]], 0.9) + 1e-6) for step in steps])
+    return Metrics(halo, float(roughness / (white_level - grey_level)), float(edge_noise))
 
 
 def _halo(scan: np.ndarray, brain: np.ndarray, spacing_mm: float) -> float | None:

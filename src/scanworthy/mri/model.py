@@ -1,93 +1,43 @@
-"""The brain MRI model: running it on a prepared scan."""
+"""A brain MRI model, as it is stored."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from scipy import ndimage
-
 from scanworthy.images.volumes.volume import Volume
 from scanworthy.models.folder import GRAPH, SHIPPED, read_model, using_manifest
 from scanworthy.models.runtime import Runtime, onnx_runtime
+from scanworthy.mri.assess import SliceModel
+from scanworthy.mri.assessment import Assessment
 from scanworthy.mri.calibration import Calibration
-from scanworthy.mri.metrics import Metrics, measure_metrics
-from scanworthy.mri.prepare import WorkingGrid
-from scanworthy.mri.spectra import line_profiles, spectral_profiles
+from scanworthy.mri.whole_volume.model import WholeVolumeModel
 
 KIND = "brain-mri"
 SHIPPED_MODEL = SHIPPED / KIND
-SIZE_MULTIPLE = 16
-_METRIC_COPIES = 32
-_SMALLEST_ISLAND = 0.1  # Of the largest.
-
-
-@dataclass(frozen=True, eq=False)
-class Prediction:
-    """On the working grid. `variances` is (CAUSES, x, y, z); `severities` and `contrasts` follow their names' order.
-
-    `features` describe the scan's quality, for a ranker to learn from.
-    """
-
-    foreground: np.ndarray
-    labelled: np.ndarray
-    variances: np.ndarray
-    severities: np.ndarray
-    contrasts: np.ndarray
-    metrics: Metrics
-    features: np.ndarray
+GRADER_GRAPH, SURVEYOR_GRAPH = "grader.onnx", "surveyor.onnx"
+SLICES, WHOLE_VOLUME = "slices", "whole-volume"  # A manifest's `method`.
 
 
 @dataclass(frozen=True)
 class Model:
-    runtime: Runtime
-    spacing_mm: float
-    calibration: Calibration
+    assess: Callable[[Volume], Assessment]
 
     @classmethod
     def load(cls, folder: str | Path | None = None) -> "Model":
         """A folder written by `mri train`; by default, the shipped one."""
         manifest, graphs = read_model(folder := Path(folder or SHIPPED_MODEL), KIND)
         with using_manifest(folder):
-            return cls.from_manifest(manifest, onnx_runtime(graphs[GRAPH]))
+            return cls.from_graphs(manifest, graphs)
 
     @classmethod
-    def from_manifest(cls, manifest: Mapping[str, Any], runtime: Runtime) -> "Model":
-        return cls(runtime, manifest["preprocessing"]["spacing_mm"], Calibration.from_manifest(manifest["calibration"]))
+    def from_graphs(cls, manifest: Mapping[str, Any], graphs: Mapping[str, bytes]) -> "Model":
+        return cls.from_runtimes(manifest, {name: onnx_runtime(graph) for name, graph in graphs.items()})
 
-
-def graph_inputs(upright: Volume, working: WorkingGrid) -> dict[str, np.ndarray]:
-    averaged, sampled = working.averaged(upright.voxels), working.sampled(upright.voxels)
-    # The published network's instance norm needs more than one voxel at its coarsest level.
-    padding = [(0, max(-size % SIZE_MULTIPLE, 2 * SIZE_MULTIPLE - size)) for size in averaged.shape]
-    with_signal = tuple(slice(round(places[0]), round(places[-1]) + 1) for places in working.positions)
-    return {
-        "averaged": np.pad(averaged, padding),
-        "sampled": np.pad(sampled, padding),
-        "profiles": spectral_profiles(sampled),
-        "lines": line_profiles(upright.voxels[with_signal], upright.grid.spacing_mm),
-    }
-
-
-def predict(runtime: Runtime, upright: Volume, working: WorkingGrid) -> Prediction:
-    out = runtime(inputs := graph_inputs(upright, working))
-    unpadded = tuple(slice(len(places)) for places in working.positions)
-    probabilities, variances = out["probabilities"][:, *unpadded], out["variances"][:, *unpadded]
-    strays = _stray_islands(probabilities[1] > 0.5)
-    probabilities[:, strays] = variances[:, strays] = 0
-    grey, brain = probabilities
-    metrics = measure_metrics(inputs["sampled"][unpadded], grey, brain, working.spacing_mm)
-    # Repeated, so that two numbers are heard among a thousand.
-    measured = np.log(np.maximum([metrics.grain, metrics.halo or 0], 1e-3)).repeat(_METRIC_COPIES)
-    features = np.concatenate([out.get("features", out["severities"]), measured], dtype=np.float32)
-    return Prediction(grey, brain, variances, out["severities"], out["contrasts"], metrics, features)
-
-
-def _stray_islands(labelled: np.ndarray) -> np.ndarray:
-    """Specks of neck or scalp that were taken for brain."""
-    islands = ndimage.label(labelled)[0]
-    sizes = np.bincount(islands[labelled], minlength=1)
-    stray = sizes < _SMALLEST_ISLAND * sizes.max()
-    stray[0] = False
-    return stray[islands]
+    @classmethod
+    def from_runtimes(cls, manifest: Mapping[str, Any], runtimes: Mapping[str, Runtime]) -> "Model":
+        if manifest["method"] == WHOLE_VOLUME:
+            return cls(WholeVolumeModel.from_manifest(manifest, runtimes[GRAPH]).assess)
+        networks = runtimes[SURVEYOR_GRAPH], runtimes[GRADER_GRAPH], runtimes[GRAPH]
+        calibration = Calibration.from_manifest(manifest["calibration"])
+        return cls(SliceModel(*networks, manifest["preprocessing"]["spacing_mm"], calibration).assess)

@@ -1,94 +1,127 @@
 """Pictures of a checked scan. Pillow draws them in less time than matplotlib takes to import."""
 
 from collections.abc import Sequence
+from functools import cache
+from typing import TypeAlias
 
 import numpy as np
 from PIL import Image
 
 from scanworthy.images.volumes.arrays import other_axes
 from scanworthy.images.volumes.face import face_region
-from scanworthy.images.volumes.volume import Volume
-from scanworthy.mri.result import Maps
+from scanworthy.mri.assessment import Evidence
+from scanworthy.mri.grade import GradedSlice
+from scanworthy.mri.slices import CELL, SLAB_MM
 from scanworthy.reports.pages import data_url
 
-Plane = tuple[int, int]  # An axis, and an index along it on the working grid.
+Plane: TypeAlias = tuple[int, int]  # An axis, and an index along it in the upright scan.
+Positions: TypeAlias = Sequence[np.ndarray]  # A grid's evenly spaced planes on each axis, in voxels of the scan.
 
-VARIANCE_LIMIT = 1.0  # The same for every scan, so that a clean one stays dark.
 HEAT_COLOURS = ((120, 20, 130), (225, 60, 60), (255, 160, 20), (255, 250, 170))
-_GREY_MATTER_COLOUR = (40, 200, 255)
-_PIXEL_MM = 0.8
-_MARGIN_MM = 36
+_HEAT_RAMP = np.stack([np.interp(range(256), (0, 85, 170, 255), part) for part in np.transpose(HEAT_COLOURS)], 1)
+_TINT = np.array((40, 200, 255))
+_MARGINS_MM = np.array([[-36, 36], [-36, 36], [-12, 26]])
+_OVERVIEW = ((2, 0.4), (2, 0.6), (2, 0.8), (1, 0.45), (0, 0.58))
 
 
-class Slicer:
-    """Cuts planes around the brain: the subject's left on the left, and the front on the right or on top."""
+class Painter:
+    """Draws planes around the brain: the subject's left on the left, and the front on the right or on top."""
 
-    def __init__(self, maps: Maps) -> None:
-        self._maps = maps
-        self._spacing_mm = maps.working.spacing_mm
-        self._brain = maps.prediction.labelled > 0.5
-        areas = [self._brain.sum(axis=other_axes(axis)) for axis in range(3)]
-        self._box = np.array([np.flatnonzero(area >= 0.03 * area.max())[[0, -1]] for area in areas])
-        margins = np.full((3, 2), _MARGIN_MM / self._spacing_mm) * [[-1, 1], [-1, 1], [-0.3, 0.7]]
-        self._view = np.clip(self._box + margins, 0, np.array(self._brain.shape)[:, None] - 1)
-        self._face = np.broadcast_to(face_region(Volume(maps.upright, maps.working.source.affine)), maps.upright.shape)
-        plane = self._plane(maps.upright, 2, self._source_index(2, self.overview[1][1]))
-        self._white = max(1.25 * float(np.quantile(plane[plane >= plane.mean()], 0.85)), 1e-3)
+    def __init__(self, evidence: Evidence, pixel_mm: float) -> None:
+        self._evidence, self._box = evidence, evidence.brain_box
+        upright, survey = evidence.upright, evidence.survey
+        self._spacing_mm = np.array(upright.grid.spacing_mm)
+        self._view = self._box + _MARGINS_MM / self._spacing_mm[:, None]
+        if not evidence.lacks_brain:  # Otherwise there is room to show what lies outside the scan.
+            self._view = np.clip(self._view, -0.5, np.array(upright.voxels.shape)[:, None] - 0.5)
+        self._sides = np.maximum(1, np.round(np.ptp(self._view, axis=1) * self._spacing_mm / pixel_mm)).astype(int)
+        self._thickness_mm = (np.ptp(self._box, axis=1) + 1) * self._spacing_mm
+        # The brain as it should be, since the top of what was scanned may be far below the top of the head.
+        expected = survey.box(survey.brain > 0.5) if survey else None if self.is_slab else self._box
+        # With a wrong header, the face could be anywhere.
+        self._face = np.broadcast_to(face_region(upright, expected) | evidence.misoriented, upright.voxels.shape)
+        self._survey, self._shown, self._visible = survey, cache(self._draw), cache(self._unhidden)
+        planes = [self._cut(upright.voxels, plane)[::3, ::3] for plane in self.overview[:3]]
+        bright = np.median([np.quantile(plane[plane >= plane.mean()], 0.85) for plane in planes])
+        self._white = max(1.25 * float(bright), evidence.brain_level)
+
+    @property
+    def is_slab(self) -> bool:
+        return self._evidence.survey is None and bool(self._thickness_mm.min() < SLAB_MM)
 
     @property
     def overview(self) -> list[Plane]:
-        shares = ((2, 0.4), (2, 0.6), (2, 0.8), (1, 0.45), (0, 0.58))
+        thinnest = int(self._thickness_mm.argmin())
+        shares = [(thinnest, n / 4) for n in range(5)] if self.is_slab else _OVERVIEW
         return [(axis, round(np.interp(share, (0, 1), self._box[axis]))) for axis, share in shares]
 
-    def hottest(self, variance: np.ndarray) -> list[Plane]:
-        """The axial, coronal and sagittal planes through the brain that hold most of a map."""
-        sums = {axis: variance.sum(axis=other_axes(axis))[slice(*(self._box[axis] + (0, 1)))] for axis in (2, 1, 0)}
-        return [(axis, int(self._box[axis, 0] + totals.argmax())) for axis, totals in sums.items()]
+    def hottest(self, values: np.ndarray, positions: Positions) -> list[Plane]:
+        """The axial, coronal and sagittal planes that hold most of a map."""
+        return [(axis, round(positions[axis][values.sum(axis=other_axes(axis)).argmax()])) for axis in (2, 1, 0)]
 
-    def scan(self, planes: Sequence[Plane], gamma: float = 0.9) -> list[str]:
-        return [_data_url(self._grey(plane, gamma)) for plane in planes]
+    def scan(self, plane: Plane, gamma: float = 0.9) -> str:
+        return _data_url(self._grey(plane, gamma))
 
-    def segmentation(self, planes: Sequence[Plane]) -> list[str]:
-        pictures = []
-        for plane in planes:
-            opacity = 0.45 * (self._overlay(self._maps.prediction.foreground, plane) > 0.5)
-            pictures.append(_blend(self._grey(plane, 0.9), np.array(_GREY_MATTER_COLOUR), opacity))
-        return pictures
+    def tinted(self, plane: Plane, values: np.ndarray, positions: Positions) -> str:
+        """With the part in colour where a map is above one half."""
+        return _blend(self._grey(plane), _TINT, 0.45 * (self._overlay(plane, values, positions) > 0.5))
 
-    def heat(self, variance: np.ndarray, planes: Sequence[Plane]) -> list[str]:
-        pictures = []
-        ramp = np.stack([np.interp(range(256), (0, 85, 170, 255), part) for part in np.transpose(HEAT_COLOURS)], 1)
-        for plane in planes:
-            level = np.clip(self._overlay(variance, plane) / VARIANCE_LIMIT, 0, 1)
-            colours = ramp[(255 * level).astype(np.uint8)]
-            pictures.append(_blend(0.7 * self._grey(plane, 0.9), colours, np.minimum(0.9, 3 * level)))
-        return pictures
+    def missing(self, plane: Plane, values: np.ndarray, positions: Positions) -> str:
+        """The same, but only where the scan is dark: the survey's voxels are too coarse to follow an edge."""
+        gone = (self._overlay(plane, values, positions) > 0.5) & (self._shown(plane) < 0.1)
+        return _blend(self._grey(plane), _TINT, 0.45 * gone)
 
-    def _grey(self, plane: Plane, gamma: float) -> np.ndarray:
-        axis, index = plane
-        index = self._source_index(axis, index)
-        pixels = self._plane(self._maps.upright, axis, index) * ~self._plane(self._face, axis, index)
-        positions = self._maps.working.positions
-        edges = np.array([np.interp(self._view[a], range(len(positions[a])), positions[a]) for a in range(3)])
-        grey = 255 * np.clip(self._resized(pixels, axis, edges) / self._white, 0, 1) ** gamma
-        return grey
+    def heat(self, plane: Plane, values: np.ndarray, positions: Positions) -> str:
+        """With a map from 0 to 1."""
+        level = np.clip(self._overlay(plane, values, positions), 0, 1)
+        return _blend(0.7 * self._grey(plane), _heat(level), np.minimum(0.9, 3 * level))
 
-    def _overlay(self, working: np.ndarray, plane: Plane) -> np.ndarray:
-        return self._resized(self._plane(working, *plane), plane[0], self._view)
+    def sighting(self, graded: GradedSlice, artefact: int) -> str:
+        """A graded slice, with its map of where an artefact shows."""
+        plane, window = (graded.group.axis, graded.index), graded.group.window
+        firsts, steps = [w.start + w.step * (CELL - 1) / 2 for w in window], [w.step * CELL for w in window]
+        level = np.clip(self._resized(graded.maps[artefact], plane[0], firsts, steps), 0, 1)
+        return _blend(
+            0.8 * self._grey(plane), _heat(level), np.clip(3.5 * (level - 0.12), 0, 0.65) * self._visible(plane)
+        )
 
-    def _source_index(self, axis: int, index: int) -> int:
-        return round(self._maps.working.positions[axis][index])
+    def _grey(self, plane: Plane, gamma: float = 0.9) -> np.ndarray:
+        return 255 * self._shown(plane) ** np.float32(gamma)
+
+    def _draw(self, plane: Plane) -> np.ndarray:
+        pixels = self._resized(self._cut(self._evidence.upright.voxels, plane), plane[0], (0, 0), (1, 1))
+        inside = 0 <= plane[1] < self._face.shape[plane[0]]
+        return np.clip(pixels / self._white, 0, 1) * (self._visible(plane) & inside)
+
+    def _unhidden(self, plane: Plane) -> np.ndarray:
+        """All but the face. No brain is ever taken for face."""
+        visible = self._resized(self._cut(self._face, plane), plane[0], (0, 0), (1, 1)) < 0.5
+        if self._survey:
+            visible |= self._overlay(plane, self._survey.brain, self._survey.positions) > 0.2
+        return visible
 
     @staticmethod
-    def _plane(volume: np.ndarray, axis: int, index: int) -> np.ndarray:
-        return np.moveaxis(volume, axis, 0)[index]
+    def _cut(volume: np.ndarray, plane: Plane) -> np.ndarray:
+        return np.moveaxis(volume, plane[0], 0)[np.clip(plane[1], 0, volume.shape[plane[0]] - 1)]
 
-    def _resized(self, pixels: np.ndarray, axis: int, edges: np.ndarray) -> np.ndarray:
-        across, up = other_axes(axis)
-        width, height = (max(1, round(np.ptp(self._view[a]) * self._spacing_mm / _PIXEL_MM)) for a in (across, up))
-        (left, right), (low, high) = edges[across] + 0.5, edges[up] + 0.5
-        picture = Image.fromarray(np.ascontiguousarray(pixels.T))
-        return np.asarray(picture.resize((width, height), Image.Resampling.BICUBIC, (left, low, right, high)))[::-1]
+    def _overlay(self, plane: Plane, values: np.ndarray, positions: Positions) -> np.ndarray:
+        axis, index = plane
+        nearest = np.moveaxis(values, axis, 0)[np.abs(positions[axis] - index).argmin()]
+        across = [positions[other] for other in other_axes(axis)]
+        return self._resized(nearest, axis, [p[0] for p in across], [p[1] - p[0] for p in across])
+
+    def _resized(self, pixels: np.ndarray, axis: int, firsts: Sequence[float], steps: Sequence[float]) -> np.ndarray:
+        """The view of a plane whose pixels start at `firsts` and lie `steps` apart, in voxels of the scan."""
+        others = list(other_axes(axis))
+        (left, right), (low, high) = (self._view[others] - np.c_[firsts]) / np.c_[steps] + 0.5
+        picture = Image.fromarray(np.ascontiguousarray(pixels.T, np.float32))
+        how = Image.Resampling.NEAREST if pixels.dtype == bool else Image.Resampling.BICUBIC
+        width, height = self._sides[others].tolist()
+        return np.asarray(picture.transform((width, height), Image.Transform.EXTENT, (left, high, right, low), how))
+
+
+def _heat(level: np.ndarray) -> np.ndarray:
+    return _HEAT_RAMP[(255 * level).astype(np.uint8)]
 
 
 def _blend(grey: np.ndarray, colours: np.ndarray, opacity: np.ndarray) -> str:

@@ -7,16 +7,16 @@ from pathlib import Path
 
 from nibabel.spatialimages import SpatialImage
 
+from scanworthy.artefacts import ARTEFACTS
 from scanworthy.errors import UnsupportedError, reading
 from scanworthy.images.volumes.nifti import from_nibabel
 from scanworthy.images.volumes.read import read_volume, single_source
 from scanworthy.images.volumes.sources import Source
 from scanworthy.images.volumes.volume import Volume
 from scanworthy.mri import scope, verdict
-from scanworthy.mri.model import Model, predict
-from scanworthy.mri.prepare import WorkingGrid, magnitudes
+from scanworthy.mri.assessment import RefusalError
+from scanworthy.mri.model import Model
 from scanworthy.mri.result import Maps, Result
-from scanworthy.mri.summarise import summarise
 
 _shipped_model = cache(Model.load)
 
@@ -24,7 +24,7 @@ _shipped_model = cache(Model.load)
 def check(
     scan: str | PathLike[str] | SpatialImage | Source | Volume, *, model: Model | str | Path | None = None
 ) -> Result:
-    """Judge a T1-weighted head: a file, the folder of a DICOM series, or a nibabel image.
+    """Judge a structural brain scan: a file, the folder of a DICOM series, or a nibabel image.
 
     A scan that the model cannot judge comes back as `unsupported`. An unreadable one raises InputError.
     """
@@ -42,31 +42,31 @@ def check(
         return _judge(scan, model, path, series)
     except UnsupportedError as error:
         return Result(path, series, "unsupported", error.finding)
+    except RefusalError as refusal:
+        return Result(path, series, "unsupported", str(refusal))
 
 
 def _judge(volume: Volume, model: Model, path: str, series: str) -> Result:
-    if reason := scope.refuse_volume(volume, model.spacing_mm):
-        raise UnsupportedError(path, reason)
-    upright = magnitudes(volume)
-    working = WorkingGrid.covering(upright, model.spacing_mm)
-    if reason := scope.refuse_extent(working):
-        raise UnsupportedError(path, reason)
-    prediction = predict(model.runtime, upright, working)
-    if reason := scope.refuse_prediction(prediction, working.voxel_ml, model.calibration):
-        raise UnsupportedError(path, reason + verdict.possible_cause(prediction.severities))
-    summary = summarise(prediction, working.voxel_ml, model.calibration)
-    cut = verdict.largest_cut(prediction.labelled, model.spacing_mm)
-    ratings = model.calibration.ratings
-    outcome, reason = verdict.judge(summary, *cut, ratings.review_below if ratings else 0.0)
-    numbers = asdict(summary)
+    if reason := scope.refuse_volume(volume):
+        raise RefusalError(reason)
+    found = model.assess(volume)
+    severities = {name: round(float(severity), 3) for name, severity in zip(ARTEFACTS, found.severities, strict=True)}
+    grey, quality = asdict(found.grey_matter) if found.grey_matter else {}, round(found.quality, 3)
+    outcome, reason = verdict.judge(
+        severities, quality, found.quality_limits, grey.get("expected_dice"), found.findings
+    )
     return Result(
         path,
         series,
         outcome,
         reason,
-        main_artefact=next(iter(verdict.visible_artefacts(summary)), "none"),
-        maps=Maps(prediction, working, upright.voxels, volume.grid),
-        features=prediction.features,
-        **numbers.pop("severities"),
-        **numbers,
+        quality=quality,
+        main_artefact=next(iter(verdict.visible_artefacts(severities)), "none"),
+        contrast=found.contrast,
+        processing=None if found.processing is None else " ".join(found.processing),
+        maps=Maps(found.segmentation, volume.grid) if found.segmentation else {},
+        features=found.features,
+        assessment=found,
+        **severities,
+        **grey,
     )

@@ -1,6 +1,6 @@
 """From a scan on its own grid to what the networks see, and back. Training calls this too."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from nibabel import orientations
@@ -60,6 +60,22 @@ class WorkingGrid:
     def voxel_ml(self) -> float:
         return self.source.voxel_ml * self.spacing_mm**3 / float(np.prod(self.source.spacing_mm))
 
+    @property
+    def extent_mm(self) -> np.ndarray:
+        """Of the planes that hold signal."""
+        spans_mm = np.array([np.ptp(places) for places in self.positions]) * self.source.spacing_mm
+        return spans_mm + np.maximum(self.spacing_mm, self.source.spacing_mm)
+
+    def in_source(self, box: np.ndarray) -> np.ndarray:
+        """A box (3, 2) of working planes, in voxels of the source."""
+        return np.array([places[ends] for places, ends in zip(self.positions, box, strict=True)])
+
+    def around(self, source_box: np.ndarray, margin_mm: float) -> tuple["WorkingGrid", tuple[slice, ...]]:
+        """The part of this grid that is near a box of the source's voxels, and where that part lies in it."""
+        ends = source_box + np.outer(margin_mm / np.array(self.source.spacing_mm), (-1, 1))
+        part = tuple(slice(*np.searchsorted(p, end).tolist()) for p, end in zip(self.positions, ends, strict=True))
+        return replace(self, positions=tuple(p[own] for p, own in zip(self.positions, part, strict=True))), part
+
     def averaged(self, voxels: np.ndarray) -> np.ndarray:
         """Each working voxel as a weighted mean of those it covers: the view for segmenting."""
         widths = [max(1.0, self.spacing_mm / voxel_mm) for voxel_mm in self.source.spacing_mm]
@@ -67,7 +83,7 @@ class WorkingGrid:
         return np.ascontiguousarray(_resample(voxels, [rows / rows.sum(axis=1, keepdims=True) for rows in weights]))
 
     def sampled(self, voxels: np.ndarray) -> np.ndarray:
-        """Point samples by windowed sinc: the view for grading artefacts.
+        """Point samples by windowed sinc: the view for measuring.
 
         Averaging would hide a fine scan's noise and stripes. Sampling keeps their amplitude.
         """

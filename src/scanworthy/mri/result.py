@@ -9,39 +9,34 @@ import numpy as np
 
 from scanworthy.artefacts import CAUSES
 from scanworthy.images.volumes.volume import Grid, Volume
-from scanworthy.mri.model import Prediction
-from scanworthy.mri.prepare import WorkingGrid
+from scanworthy.mri.assessment import Assessment
+from scanworthy.mri.segment import Segmentation
 
 _BITS = 14
 
 
 @dataclass(frozen=True, eq=False)
 class Maps(Mapping[str, nib.Nifti1Image]):
-    """`GM` (a probability), `task` and each artefact (variances), put on the input's own grid when asked for.
+    """`GM` (a probability), `task` and each artefact (variances), put on the input's own grid when asked for."""
 
-    `upright` is the scan as the model saw it before resampling, on `working.source`.
-    """
-
-    prediction: Prediction
-    working: WorkingGrid
-    upright: np.ndarray
+    segmentation: Segmentation
     input_grid: Grid
 
     def __getitem__(self, name: str) -> nib.Nifti1Image:
-        return self.working.restored(self._working(name), self.input_grid).to_nifti()
+        return self.segmentation.working.restored(self._working(name), self.input_grid).to_nifti()
 
     def compact(self, name: str) -> nib.Nifti1Image:
         """For a file: whole numbers with a slope, which compress several times faster. Most maps are empty."""
         if not (top := float(self._working(name).max())):
             return Volume(np.zeros(self.input_grid.shape, np.uint8, order="F"), self.input_grid.affine).to_nifti()
         slope = 2.0 ** (np.ceil(np.log2(top)) - _BITS)  # A power of two, so that 1 stays exactly 1.
-        steps = self.working.restored(self._working(name) / np.float32(slope), self.input_grid).voxels
+        steps = self.segmentation.working.restored(self._working(name) / np.float32(slope), self.input_grid).voxels
         image = Volume(np.rint(steps, out=steps).astype(np.int16), self.input_grid.affine).to_nifti()
         image.header.set_slope_inter(slope, 0)
         return image
 
     def _working(self, name: str) -> np.ndarray:
-        return dict(zip(self, [self.prediction.foreground, *self.prediction.variances], strict=True))[name]
+        return dict(zip(self, [self.segmentation.foreground, *self.segmentation.variances], strict=True))[name]
 
     def __contains__(self, name: object) -> bool:
         return name in tuple(self)
@@ -55,7 +50,10 @@ class Maps(Mapping[str, nib.Nifti1Image]):
 
 @dataclass(frozen=True)
 class Result:
-    """One row of `scans.tsv`, and the maps. A scan that was not judged has None for numbers, and no maps."""
+    """One row of `scans.tsv`, and the maps. A figure that cannot be given is None.
+
+    There are maps only where there is a `gm_ml`.
+    """
 
     path: str
     series: str
@@ -75,8 +73,11 @@ class Result:
     gm_ml: float | None = None
     gm_ml_low: float | None = None
     gm_ml_high: float | None = None
+    contrast: str | None = None
+    processing: str | None = None
     maps: Mapping[str, nib.Nifti1Image] = field(default_factory=dict, repr=False, compare=False)
     features: np.ndarray | None = field(default=None, repr=False, compare=False)
+    assessment: Assessment | None = field(default=None, repr=False, compare=False)
 
     def row(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in COLUMNS}

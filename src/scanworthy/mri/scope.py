@@ -1,23 +1,23 @@
-"""What the model cannot judge. Each function returns the reason, or None for a scan that it can."""
+"""What no model can judge, as the voxels and their sizes show it."""
 
 import numpy as np
 
-from scanworthy.artefacts import OTHER_CONTRASTS
 from scanworthy.images.volumes.arrays import sparse_sample
+from scanworthy.images.volumes.limits import FEWEST_SLICES
 from scanworthy.images.volumes.volume import Volume
-from scanworthy.mri.calibration import Calibration
-from scanworthy.mri.model import Prediction
-from scanworthy.mri.prepare import WorkingGrid
 
-MIN_FIELD_MM = 80
 MAX_FIELD_MM = 450
-_COARSEST_VOXEL = 1.3  # Times the model's own: beyond that, thick slices pass for blur.
+THICKEST_SLICE_MM = 10  # 8 mm and a gap.
+COARSEST_PIXEL_MM = 2.6
 _MIN_GREY_LEVELS = 24
-_BRAIN_SIZE_SLACK = (0.45, 1.4)
-_SHARE_SLACK = (0.6, 1.35)
 
 
-def refuse_volume(volume: Volume, model_spacing_mm: float) -> str | None:
+def refuse_volume(volume: Volume) -> str | None:
+    """The reason, or None for a volume that may be a scan of a brain."""
+    if (count := min(volume.voxels.shape)) < FEWEST_SLICES:
+        return (
+            f"With only {count} of the {FEWEST_SLICES} slices that are needed, this is a localiser or a few pictures."
+        )
     sample = sparse_sample(volume.voxels)[0]
     sample = sample[np.isfinite(sample)]
     levels = np.unique(sample)
@@ -31,15 +31,10 @@ def refuse_volume(volume: Volume, model_spacing_mm: float) -> str | None:
     field_mm = np.multiply(volume.voxels.shape, spacing_mm)
     if field_mm.max() > MAX_FIELD_MM:
         return f"The field of view is {field_mm.max():.0f} mm long, above the limit of {MAX_FIELD_MM} mm."
-    if max(spacing_mm) > (limit_mm := _COARSEST_VOXEL * model_spacing_mm):
-        return f"The slices are {max(spacing_mm):.2g} mm thick, and the model judges up to {limit_mm:.2g} mm."
-    return None
-
-
-def refuse_extent(working: WorkingGrid) -> str | None:
-    thinnest_mm = min(map(len, working.positions)) * working.spacing_mm
-    if thinnest_mm < MIN_FIELD_MM:
-        return f"The coverage is a slab only {thinnest_mm:.3g} mm thick, not a whole head."
+    if (thickness_mm := round(max(spacing_mm), 2)) > THICKEST_SLICE_MM:
+        return f"The slices are {thickness_mm:.3g} mm apart, above the limit of {THICKEST_SLICE_MM} mm."
+    if (pixel_mm := sorted(spacing_mm)[1]) > COARSEST_PIXEL_MM:
+        return f"The pixels are {pixel_mm:.2g} mm wide, as in fMRI or diffusion; the limit is {COARSEST_PIXEL_MM} mm."
     return None
 
 
@@ -48,20 +43,3 @@ def _is_flat_in_patches(voxels: np.ndarray) -> bool:
     here, there = voxels[:-2:4, :-2:4, :-2:4], voxels[2::4, 2::4, 2::4]
     inside = here > here.min(initial=np.inf)
     return bool((here == there)[inside].sum() > 0.45 * inside.sum())
-
-
-def refuse_prediction(prediction: Prediction, voxel_ml: float, calibration: Calibration) -> str | None:
-    brain = np.count_nonzero(prediction.labelled > 0.5)
-    least, most = np.multiply(calibration.labelled_ml_range, _BRAIN_SIZE_SLACK)
-    if not least <= brain * voxel_ml <= most:
-        return (
-            f"No whole brain was found ({brain * voxel_ml:.0f} ml, not {least:.0f} to {most:.0f}): "
-            "this is not a T1-weighted head, or most of the coverage is missing."
-        )
-    if prediction.contrasts.sum() > 0.5:
-        name = OTHER_CONTRASTS[prediction.contrasts.argmax()]
-        return f"The contrast resembles {name}, and the model judges only T1-weighted scans."
-    least, most = np.multiply(calibration.foreground_share_range, _SHARE_SLACK)
-    if not least <= (share := np.count_nonzero(prediction.foreground > 0.5) / brain) <= most:
-        return f"Grey matter came out as {share:.0%} of the brain, so this is not a T1-weighted head."
-    return None

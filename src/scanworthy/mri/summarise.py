@@ -1,27 +1,20 @@
-"""From maps to numbers."""
+"""From a segmentation to the grey-matter figures."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from scanworthy.artefacts import ARTEFACTS
-from scanworthy.mri.calibration import Calibration, RatingFit
-from scanworthy.mri.metrics import Metrics
-from scanworthy.mri.model import Prediction
-
-_QUALITY_NORM = 3
-_HARMLESS = 0.15
+from scanworthy.mri.calibration import SegmentationErrors
+from scanworthy.mri.segment import Segmentation
 
 
 @dataclass(frozen=True)
-class Summary:
-    severities: dict[str, float]
-    quality: float
+class GreyMatter:
     task: float
     expected_dice: float
     gm_ml: float
-    gm_ml_low: float
-    gm_ml_high: float
+    gm_ml_low: float | None
+    gm_ml_high: float | None
 
 
 def dice(a: np.ndarray, b: np.ndarray) -> float:
@@ -37,29 +30,14 @@ def dice_at_risk(variance: np.ndarray, foreground: np.ndarray) -> float:
     return float(np.clip(wrong_voxels / (2 * foreground.sum(dtype=np.float64) + 1), 1e-4, 1))
 
 
-def quality(severities: np.ndarray, metrics: Metrics, features: np.ndarray, ratings: RatingFit | None) -> float:
-    """The rating that people are expected to give, from 0 to 1, scaled down by any plain artefact.
-
-    The worst artefact decides, and others add a little. Few rated scans have one, so that part is not fitted.
-    """
-    harm = float(np.linalg.norm(severities, _QUALITY_NORM))
-    if ratings is None:
-        return max(0.0, 1 - harm)
-    return ratings.rating(metrics, features) * float(np.interp(harm, (_HARMLESS, 1.1), (1, 0)))
-
-
-def summarise(prediction: Prediction, voxel_ml: float, calibration: Calibration) -> Summary:
-    severities, foreground = prediction.severities, prediction.foreground
-    task = calibration.shortfall(dice_at_risk(prediction.variances[0], foreground), np.zeros_like(severities))
-    total = calibration.shortfall(dice_at_risk(prediction.variances.sum(axis=0), foreground), severities)
-    volume_ml = float(foreground.sum(dtype=np.float64)) * voxel_ml
-    margin = float(np.exp(calibration.margin(total, severities)))
-    return Summary(
-        severities={name: round(float(s), 3) for name, s in zip(ARTEFACTS, severities, strict=True)},
-        quality=round(quality(severities, prediction.metrics, prediction.features, calibration.ratings), 3),
-        task=round(task, 3),
-        expected_dice=round(1 - total, 3),
-        gm_ml=round(volume_ml, 1),
-        gm_ml_low=round(volume_ml / margin, 1),
-        gm_ml_high=round(volume_ml * margin, 1),
-    )
+def summarise(
+    segmentation: Segmentation, severities: np.ndarray, errors: SegmentationErrors, familiar: bool
+) -> GreyMatter:
+    """`familiar` is whether the scan is like those that the segmenter learnt from."""
+    variances, foreground = segmentation.variances, segmentation.foreground
+    task = errors.shortfall(dice_at_risk(variances[0], foreground), np.zeros_like(severities))
+    total = errors.shortfall(dice_at_risk(variances.sum(axis=0), foreground), severities)
+    volume_ml = float(foreground.sum(dtype=np.float64)) * segmentation.working.voxel_ml
+    margin = errors.margin(total, severities, familiar)
+    low, high = (None if margin is None else round(volume_ml * float(np.exp(side * margin)), 1) for side in (-1, 1))
+    return GreyMatter(round(task, 3), round(1 - total, 3), round(volume_ml, 1), low, high)

@@ -1,67 +1,70 @@
-"""From numbers to a verdict and its reason."""
+"""From an assessment to a verdict and its reason."""
 
-import numpy as np
+from collections.abc import Mapping, Sequence
 
-from scanworthy.artefacts import ARTEFACTS
-from scanworthy.mri.summarise import Summary
+from scanworthy.mri.assessment import Finding
 
 VISIBLE = 0.25
 SEVERE = 0.6
-_REVIEW_DICE = 0.8
+REVIEW_DICE = 0.8
 _FAIL_DICE = 0.7
-_CUT_CM2 = 20.0  # The last plane of a tightly stripped brain can hold 14.
-_BADLY_CUT_CM2 = 40.0
-_SIDES = (("left", "right"), ("back", "front"), ("bottom", "top"))
-_WORDS = {
-    "motion": "head motion",
-    "noise": "noise",
-    "blur": "blur",
-    "wrap": "wrap-around",
-    "spike": "spike stripes",
-    "bias": "uneven brightness from a bias field",
-    "ghosting": "ghosting",
+# Each artefact's name in a sentence, and what it looks like.
+APPEARANCE = {
+    "motion": ("head motion", "ripples or doubled edges run through the brain"),
+    "noise": ("noise", "the tissue is grainy"),
+    "blur": ("blur", "edges are softer than this voxel size allows"),
+    "wrap": ("wrap-around", "one side of the head is folded onto the other"),
+    "spike": ("spike artefact", "regular stripes cross the image"),
+    "bias": ("bias field", "the brain is brighter in some parts than in others"),
+    "ghosting": ("ghosting", "faint copies of the head repeat along one axis"),
 }
 
 
-def visible_artefacts(summary: Summary) -> list[str]:
+def worst_first(severities: Mapping[str, float]) -> list[str]:
+    return sorted(severities, key=lambda name: -severities[name])
+
+
+def visible_artefacts(severities: Mapping[str, float]) -> list[str]:
     """Worst first."""
-    ranked = sorted(summary.severities, key=lambda name: -summary.severities[name])
-    return [name for name in ranked if summary.severities[name] >= VISIBLE]
+    return [name for name in worst_first(severities) if severities[name] >= VISIBLE]
 
 
-def possible_cause(severities: np.ndarray) -> str:
-    """A sentence to add when no brain could be made out, or ""."""
-    worst = _WORDS[ARTEFACTS[severities.argmax()]]
-    return f" Severe {worst} may be the cause." if severities.max() >= SEVERE else ""
-
-
-def largest_cut(labelled: np.ndarray, spacing_mm: float) -> tuple[str, float]:
-    """The side on which most brain touches the end of the signal, and that area in cm²."""
-    areas = {
-        side: np.count_nonzero(labelled.swapaxes(0, axis)[end] > 0.5) * spacing_mm**2 / 100
-        for axis, sides in enumerate(_SIDES)
-        for end, side in zip((0, -1), sides, strict=True)
-    }
-    return max(areas.items(), key=lambda item: item[1])
-
-
-def judge(summary: Summary, cut_side: str, cut_cm2: float, review_quality: float) -> tuple[str, str]:
+def judge(
+    severities: Mapping[str, float],
+    quality: float,
+    quality_limits: tuple[float, float],
+    expected_dice: float | None,
+    others: Sequence[Finding],
+) -> tuple[str, str]:
     """`pass`, `review` or `fail`, and the reason for any but the first."""
-    findings = [
-        f"{'severe' if summary.severities[name] >= SEVERE else 'visible'} {_WORDS[name]} "
-        f"({summary.severities[name]:.2f})"
-        for name in visible_artefacts(summary)
-    ]
-    if cut_cm2 >= _CUT_CM2:
-        findings.insert(0, f"incomplete coverage (the {cut_side} of the brain is cut off)")
-    if summary.expected_dice < _REVIEW_DICE:
-        findings.append(f"grey matter that is hard to segment (expected Dice {summary.expected_dice:.2f})")
-    if summary.quality < review_quality and not findings:
-        findings.append(f"the faint halo or grain of scans that people mark down (quality {summary.quality:.2f})")
+    findings = [*others, *(_artefact(name, severities[name]) for name in visible_artefacts(severities))]
+    if expected_dice is not None and expected_dice < REVIEW_DICE:
+        sentence = f"Grey matter is hard to segment (expected Dice {expected_dice:.2f})."
+        findings.append(Finding(sentence, fails=expected_dice < _FAIL_DICE))
+    fail_below, review_below = quality_limits
+    if quality < fail_below and not any(finding.fails for finding in findings):
+        findings.append(Finding(f"Very low quality ({quality:.2f}){_traces(severities)}.", fails=True))
+    elif quality < review_below and not visible_artefacts(severities):
+        findings.append(Finding(f"Low quality ({quality:.2f}){_traces(severities)}."))
     if not findings:
         return "pass", ""
-    failed = (
-        max(summary.severities.values()) >= SEVERE or cut_cm2 >= _BADLY_CUT_CM2 or summary.expected_dice < _FAIL_DICE
+    return "fail" if any(f.fails for f in findings) else "review", " ".join(f.sentence for f in findings)
+
+
+def _artefact(name: str, severity: float) -> Finding:
+    words, looks = APPEARANCE[name]
+    return Finding(
+        f"{'Severe' if severity >= SEVERE else 'Visible'} {words} ({severity:.2f}): {looks}.", severity >= SEVERE
     )
-    listed = " and ".join(filter(None, [", ".join(findings[:-1]), findings[-1]]))
-    return "fail" if failed else "review", f"The scan shows {listed}."
+
+
+def _traces(severities: Mapping[str, float]) -> str:
+    """What lies behind a low quality, where no artefact is plain enough to be named."""
+    if visible_artefacts(severities):
+        return ""
+    slight = [
+        f"{APPEARANCE[n][0]} ({severities[n]:.2f})" for n in worst_first(severities) if severities[n] >= VISIBLE / 2
+    ]
+    return ": it resembles scans that people marked down" + (
+        f", with traces of {' and '.join(slight[:2])}" * bool(slight)
+    )

@@ -1,5 +1,6 @@
 """All that a ranker knows of what turns its images into features."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
@@ -17,7 +18,8 @@ class _Stored(Protocol):
     def preprocessing(self) -> dict[str, Any]: ...
 
     @property
-    def graph(self) -> bytes: ...
+    def graphs(self) -> Mapping[str, bytes]:
+        """By their names in a model folder."""
 
     @property
     def properties(self) -> tuple[str, ...]:

@@ -20,7 +20,14 @@ from scanworthy.models.runtime import Runtime, onnx_runtime
 from scanworthy.rank.preference import PASSES, dropout_masks, dropout_share, log_odds
 
 KIND = "ranker"
-ENCODER_GRAPH = "encoder.onnx"
+_ENCODER_GRAPH, _ENCODER_PREFIX = "encoder.onnx", "encoder-"
+
+
+def as_stored(encoder_graphs: Mapping[str, bytes]) -> dict[str, bytes]:
+    """An encoder's graphs under the names that they have in a ranker's folder."""
+    return {
+        _ENCODER_GRAPH if name == GRAPH else _ENCODER_PREFIX + name: graph for name, graph in encoder_graphs.items()
+    }
 
 
 @dataclass(frozen=True)
@@ -70,7 +77,7 @@ class Comparison:
 class Ranker:
     """`masks` are the same for every image. `usual` is each named property's mean in training."""
 
-    encoder_graph: bytes = field(repr=False)
+    encoder_graphs: Mapping[str, bytes] = field(repr=False)
     head: Runtime
     preprocessing: Mapping[str, Any]
     crop: Crop | None
@@ -85,11 +92,12 @@ class Ranker:
         cls, folder: str | PathLike[str], *, crop: str | None = None, seed: int = 0, passes: int = PASSES
     ) -> "Ranker":
         """A folder written by `rank train`. `crop` takes the place of the one that it was trained with."""
-        manifest, graphs = read_model(Path(folder), KIND, ENCODER_GRAPH)
+        manifest, graphs = read_model(Path(folder), KIND)
         with using_manifest(folder):
             crop = crop or manifest["preprocessing"]["crop"]
+            further = {n.removeprefix(_ENCODER_PREFIX): g for n, g in graphs.items() if n.startswith(_ENCODER_PREFIX)}
             return cls(
-                graphs[ENCODER_GRAPH],
+                {GRAPH: graphs[_ENCODER_GRAPH]} | further,
                 onnx_runtime(graphs[GRAPH], threads=1),
                 manifest["preprocessing"],
                 Crop.parse(crop) if crop else None,
@@ -106,7 +114,7 @@ class Ranker:
     def encoder(self) -> Runtime:
         self.refuse_volumes()
         # One image at a time on one thread: a score cannot then depend on a batch or on the machine's load.
-        return onnx_runtime(self.encoder_graph, threads=1)
+        return onnx_runtime(self.encoder_graphs[GRAPH], threads=1)
 
     def score(self, images: Picture | Iterable[Picture]) -> list[Score]:
         """A score for each still and each frame of a clip, in order. A bad file raises InputError."""

@@ -17,7 +17,7 @@ from scanworthy.models.cache import load_once
 from scanworthy.models.folder import fingerprint
 from scanworthy.progress import count
 from scanworthy.rank import Ranker, Score, best_frames
-from scanworthy.rank.ranker import ENCODER_GRAPH, KIND, strongest
+from scanworthy.rank.ranker import KIND, strongest
 from scanworthy.tables.writing import claim_table, write_table
 
 COLUMNS = ("path", "frame", "score", "spread", "rank", "unfamiliar", "error", "time_s")
@@ -32,7 +32,7 @@ def score_files(
     claim_table(out, b"unfamiliar")
     if report:
         refuse_foreign(out.with_suffix(".html"), PAGE_MARK)
-    version = fingerprint(model, KIND, ENCODER_GRAPH)
+    version = fingerprint(model, KIND)
     load: Callable[[], Ranker] = partial(load_once, version, Ranker.load, model.absolute(), crop=crop, seed=seed)
     ranker = load()
     ranker.refuse_volumes()

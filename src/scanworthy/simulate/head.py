@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from scanworthy.images.volumes.arrays import Array, Vector, other_axes, sparse_sample, tissue_level
+from scanworthy.images.volumes.arrays import Array, Vector, mask_box, sparse_sample, tissue_level
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,13 +23,7 @@ class Head:
     def bounds_mm(self) -> np.ndarray:
         """(3, 2): where tissue starts and ends on each axis, from the first voxel."""
         sample, strides = sparse_sample(self.clean)
-        tissue = sample >= self.level / 2
-        bounds = []
-        for axis in range(3):
-            area = tissue.sum(axis=other_axes(axis))
-            planes = np.flatnonzero(area >= 0.03 * area.max())
-            bounds.append(planes[[0, -1]] * strides[axis] * self.spacing_mm[axis])
-        return np.array(bounds)
+        return mask_box(sample >= self.level / 2) * np.array(strides)[:, None] * np.array(self.spacing_mm)[:, None]
 
     @property
     def centre_mm(self) -> np.ndarray:

@@ -47,11 +47,11 @@ def in_half_precision(network: nn.Module) -> dict[str, torch.Tensor]:
 
 
 def halved(graph: bytes) -> bytes:
-    """The graph with its 2D kernels in half precision. They are widened again when it is loaded."""
+    """The graph with its kernels in half precision. They are widened again when it is loaded."""
     model = onnx.load_from_string(graph)
     for tensor in model.graph.initializer:
         values, name = numpy_helper.to_array(tensor), tensor.name
-        if values.dtype == np.float32 and values.ndim == 4 and np.abs(values).max() < np.finfo(np.float16).max:
+        if values.dtype == np.float32 and values.ndim >= 4 and np.abs(values).max() < np.finfo(np.float16).max:
             tensor.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
             model.graph.node.insert(0, onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))
     return model.SerializeToString()

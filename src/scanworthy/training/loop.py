@@ -3,24 +3,21 @@
 import time
 import zlib
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
 
 import numpy as np
 import torch
 from lightning_fabric import Fabric
 from torch import Tensor, nn
 
+from scanworthy.cores import allowed_cores
 from scanworthy.errors import InputError, UsageError
 from scanworthy.files import replacing
 from scanworthy.progress import say, track
 from scanworthy.training.curves import Point, write_curves
+from scanworthy.training.objectives import Objective, each_step
 from scanworthy.training.schedule import EPS_START, Optimisation
-
-# Takes the network, the step's generator and eps; returns `loss` and any other figures to log.
-Objective: TypeAlias = Callable[[Callable[..., Any], np.random.Generator, float], dict[str, Tensor]]
 
 _CHECKPOINT_SECONDS = 60
 _VALIDATION_BATCHES = 12
@@ -70,12 +67,16 @@ def fit(network: nn.Module, stage: Stage, fabric: Fabric, checkpoints: Path) -> 
         say(f"{stage.name}: resuming at step {first} of {steps}")
     recent: list[dict[str, Tensor]] = []
     started = saved = time.monotonic()
+    objectives = each_step(
+        stage.training,
+        range(first, steps),
+        lambda n: _generator(stage, "training", n * fabric.world_size + fabric.global_rank),
+        allowed_cores() // fabric.world_size,
+    )
     for step in track(range(first, steps), stage.name) if leading else range(first, steps):
         rate, eps = stage.optimisation.rate_and_eps(step, [point["validation_loss"] for point in curve])
         model.train(step < stage.optimisation.norm_steps)  # No network here has dropout.
-        figures = stage.training(
-            model, _generator(stage, "training", step * fabric.world_size + fabric.global_rank), eps
-        )
+        figures = next(objectives)(model, eps)
         if not torch.isfinite(figures["loss"]):
             raise FloatingPointError(f"The loss of {stage.name} is not finite at step {step}.")
         fabric.backward(figures["loss"])
@@ -103,6 +104,7 @@ def fit(network: nn.Module, stage: Stage, fabric: Fabric, checkpoints: Path) -> 
             saved = time.monotonic()
         if validating and leading:
             write_curves({stage.name: curve}, checkpoints / stage.name)
+    objectives.close()
     network.eval().requires_grad_(False)
     return curve
 

@@ -1,8 +1,10 @@
 import gzip
 import shutil
+import zipfile
 
 import nibabel as nib
 import numpy as np
+import pydicom
 import pytest
 from builders import dataset, write_dicom, write_nrrd
 from pydicom import uid
@@ -36,7 +38,20 @@ def in_metres(folder):
     return saved(folder / "a.nii", image)
 
 
+def misnamed(folder, was, becomes):
+    return saved(folder / was).rename(folder / becomes)
+
+
+def pair(folder, kind=nib.Nifti1Pair):
+    nib.save(kind(VOXELS, AFFINE), folder / "a.img")
+    return folder / "a.img"
+
+
 WRITERS = {
+    "gzipped, named .nii": lambda folder: misnamed(folder, "a.nii.gz", "a.nii"),
+    "plain, named .nii.gz": lambda folder: misnamed(folder, "a.nii", "a.nii.gz"),
+    "pair, by its .img": pair,
+    "pair, by its folder": lambda folder: pair(folder).parent,
     "nii": lambda folder: saved(folder / "a.nii"),
     "upper case": lambda folder: saved(folder / "A.NII.GZ"),
     "nifti-2": lambda folder: saved(folder / "a.nii.gz", nib.Nifti2Image(VOXELS, AFFINE)),
@@ -115,6 +130,43 @@ def test_a_missing_or_damaged_slice_is_named(tmp_path):
     last.write_bytes(last.read_bytes()[:-300])
     with pytest.raises(InputError, match="truncated"):
         read_volume(tmp_path / "cut")
+
+
+def test_frames_missing_from_an_enhanced_file_are_named(tmp_path):
+    data = pydicom.dcmread(path := write_dicom(tmp_path, VOXELS, AFFINE, enhanced=True)[0])
+    kept = [frame for frame in range(data.NumberOfFrames) if frame not in (8, 9)]
+    data.set_pixel_data(data.pixel_array[kept], "MONOCHROME2", 16)
+    data.PerFrameFunctionalGroupsSequence = [data.PerFrameFunctionalGroupsSequence[frame] for frame in kept]
+    data.save_as(path)
+    with pytest.raises(InputError, match="slice is missing: there is a gap of 6 mm"):
+        read_volume(path)
+
+
+def zipped(folder, name):
+    with zipfile.ZipFile(folder / "export.zip", "w") as archive:
+        archive.writestr(name, "data")
+
+
+NOT_YET_SCANS = {
+    "unpack it": lambda folder: zipped(folder, "study/IM0001"),
+    "git lfs pull": lambda folder: (folder / "a.nii.gz").write_text("version https://git-lfs.github.com/spec/v1\n"),
+    "a.img, which is not beside it": lambda folder: pair(folder).unlink(),
+    "a.hdr is not beside it": lambda folder: pair(folder).with_suffix(".hdr").unlink(),
+    "no orientation": lambda folder: pair(folder, nib.AnalyzeImage),
+}
+
+
+@pytest.mark.parametrize("advice", NOT_YET_SCANS)
+def test_what_stands_for_a_scan_is_not_passed_over_in_silence(tmp_path, advice):
+    NOT_YET_SCANS[advice](tmp_path)
+    (source,) = find_sources([tmp_path])
+    with pytest.raises(InputError, match=advice):
+        read_volume(source)
+
+
+def test_an_archive_of_other_things_is_passed_over(tmp_path):
+    zipped(tmp_path, "protocol.pdf")
+    assert find_sources([tmp_path]) == []
 
 
 def test_a_mixed_folder_gives_one_source_per_series(tmp_path):

@@ -6,14 +6,16 @@ import numpy as np
 import pytest
 import torch
 from builders import read_rows
+from PIL import Image
 
+from scanworthy import mri
 from scanworthy.artefacts import ARTEFACTS
 from scanworthy.errors import InputError
 from scanworthy.images.volumes.volume import Volume
+from scanworthy.models.folder import SHIPPED
 from scanworthy.mri import Model
 from scanworthy.mri.gpu_runtime import load_on_device
-from scanworthy.mri.model import predict
-from scanworthy.mri.prepare import WorkingGrid
+from scanworthy.mri.observe import observe
 from scanworthy.mri.training.decoupling import Decoupling
 from scanworthy.mri.training.recipes import RECIPES
 from scanworthy.mri.training.samples import Sampler
@@ -24,7 +26,7 @@ from scanworthy.tables.splits import split_rows
 
 @pytest.fixture
 def table(tmp_path, head):
-    small = head.slicer[25:65, 30:78, 30:70]
+    small = head.slicer[23:67, 30:78, 28:72]
     labels = np.digitize(small.get_fdata(), [20, 60, 100]).astype(np.uint8)
     for index in range(3):
         nib.save(small, tmp_path / f"image{index}.nii")
@@ -39,22 +41,53 @@ def test_a_short_run_writes_a_model_that_checks_scans(table, tmp_path, run, monk
     out = tmp_path / "model"
     status, printed = run("mri", "train", table, "--out", out, "--recipe", recipe, "--steps", 1)
     assert status == 0, printed.err
-    stages = ["task", *(f"teacher-{name}" for name in ARTEFACTS), "student"] + ["grader"] * (recipe == "default")
+    stages = ["task", *(f"teacher-{name}" for name in ARTEFACTS), "student", "grader", "surveyor"]
     assert [row["stage"] for row in read_rows(out / "learning-curves.csv")] == stages
     assert json.loads((out / "manifest.json").read_text())["training"]["scans"] == 2
 
-    volume = Volume(np.random.default_rng(0).uniform(size=(45, 33, 50)).astype(np.float32), np.diag([2, 2, 2, 1]))
-    prediction, in_torch = (
-        predict(model.runtime, volume, WorkingGrid.covering(volume, 2.0))
+    volume = Volume(nib.load(tmp_path / "image0.nii").get_fdata(dtype=np.float32), np.diag([2, 2, 2, 1]))
+    in_onnx, in_torch = (
+        observe(model.assess.__self__.surveyor, model.assess.__self__.grader, volume)
         for model in (Model.load(out), load_on_device(out, "cpu"))
     )
-    np.testing.assert_allclose(in_torch.severities, prediction.severities, atol=1e-3)
-    assert prediction.variances.shape == (8, 45, 33, 50)
-    assert ((prediction.severities >= 0) & (prediction.severities <= 1)).all()
+    np.testing.assert_allclose(in_torch.grades.severities, in_onnx.grades.severities, atol=1e-3)
+    np.testing.assert_allclose(in_torch.survey.top, in_onnx.survey.top, atol=1e-3)
     assert run("mri", "check", tmp_path / "image0.nii", "--model", out, "--out", tmp_path / "checked")[0] == 0
     status, printed = run("mri", "train", table, "--out", tmp_path)
     assert status == 2
     assert "is not an earlier model" in printed.err
+
+
+def test_fine_tuning_keeps_what_its_parent_saw_and_never_reads_test_rows(table, tmp_path, run, monkeypatch, head):
+    monkeypatch.setitem(RECIPES, "default", replace(RECIPES["default"], patch_size=32))
+    Image.fromarray(head.get_fdata()[:, :, 45].astype(np.uint8)).save(tmp_path / "slice.png")
+    Image.fromarray(head.get_fdata()[:, :, 50].astype(np.uint8)).save(tmp_path / "other.png")
+    (tmp_path / "unread.nii").write_text("not a scan")
+    (tmp_path / "more.csv").write_text(
+        "image,contrast,pixel_mm,split\nslice.png,PD,2,train\nother.png,T1w,2x2,val\nunread.nii,T2w,,test\n"
+    )
+    (tmp_path / "rated.csv").write_text("image,mean_rating,split\nimage0.nii,3,\nunread.nii,1,test\n")
+    options = (
+        "--start-from",
+        SHIPPED / "brain-mri",
+        "--more-scans",
+        tmp_path / "more.csv",
+        "--ratings",
+        tmp_path / "rated.csv",
+    )
+    status, printed = run("mri", "train", table, "--out", tmp_path / "model", "--steps", 1, *options)
+    assert status == 0, printed.err
+    parent, child = (
+        json.loads((folder / "manifest.json").read_text())["seen"]
+        for folder in (SHIPPED / "brain-mri", tmp_path / "model")
+    )
+    assert {kind: len(set(child[kind].split()) - set(parent[kind].split())) for kind in parent} == {
+        "labels": 1,
+        "ratings": 0,
+        "images": 3,
+    }
+    assert all(set(parent[kind].split()) <= set(child[kind].split()) for kind in parent)
+    assert mri.check(head, model=tmp_path / "model").contrast == "T1w"
 
 
 MISFITS = {

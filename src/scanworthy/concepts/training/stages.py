@@ -17,7 +17,8 @@ from scanworthy.concepts.training.dataset import Case, Dataset
 from scanworthy.errors import UsageError
 from scanworthy.progress import track
 from scanworthy.training.curves import Point
-from scanworthy.training.loop import Objective, Stage, fit
+from scanworthy.training.loop import Stage, fit
+from scanworthy.training.objectives import Objective
 from scanworthy.training.pretrained import pretrained, short_name
 from scanworthy.training.schedule import LinearDecay
 

@@ -28,6 +28,12 @@ def other_axes(axis: int) -> tuple[int, ...]:
     return tuple(other for other in range(3) if other != axis)
 
 
+def mask_box(mask: np.ndarray, share: float = 0.03) -> np.ndarray:
+    """(3, 2): the first and last planes on each axis that hold `share` of the fullest one's area."""
+    areas = [mask.sum(axis=other_axes(axis)) for axis in range(3)]
+    return np.array([np.flatnonzero(area >= share * area.max())[[0, -1]] for area in areas])
+
+
 def multiply_axis(volume: Array, matrix: np.ndarray, axis: int) -> Array:
     """Apply an (m, n) matrix to every line of length n along `axis`."""
     if not isinstance(volume, np.ndarray) and volume.device.type == "cpu":

@@ -10,12 +10,11 @@ import dcm2niix
 import numpy as np
 
 from scanworthy.errors import InputError, UnsupportedError
-from scanworthy.images.dicom_header import Instance
-from scanworthy.images.volumes.limits import check_affine, check_shape
+from scanworthy.images.dicom_header import Instance, Place, read_frame_places
+from scanworthy.images.volumes.limits import FEWEST_SLICES, check_affine, check_shape
 from scanworthy.images.volumes.nifti import read_nifti
 from scanworthy.images.volumes.volume import Volume
 
-_MIN_SLICES = 16
 _CONVERSION_SECONDS = 300
 
 
@@ -26,29 +25,33 @@ def read_series(instances: Sequence[Instance], source: Path) -> Volume:
     if "MOSAIC" in first.stack[3]:
         raise UnsupportedError(source, "This is a mosaic series, as in fMRI or diffusion, not an anatomical scan.")
     slices = sum(instance.shape[2] for instance in instances)
-    if slices < _MIN_SLICES:
-        raise UnsupportedError(source, f"With only {slices} slices, this is a localiser or a slab, not a whole head.")
+    if slices < FEWEST_SLICES:
+        raise UnsupportedError(source, f"With only {slices} slices, this is a localiser or a few pictures.")
     if slices == len(instances):
-        _check_positions(instances, source)
-    elif len(instances) > 1 and len({instance.shape for instance in instances}) == 1 and first.shape[2] >= _MIN_SLICES:
+        _check_positions([(i.position_mm, i.orientation) for i in instances], first.shape, source)
+    elif (
+        len(instances) > 1 and len({instance.shape for instance in instances}) == 1 and first.shape[2] >= FEWEST_SLICES
+    ):
         check_shape((*first.shape, len(instances)), source)
     check_shape((*first.shape[:2], slices), source)
+    if slices > len(instances) and (frames := [frame for i in instances for frame in read_frame_places(i.path)]):
+        _check_positions(frames, first.shape, source)
     volume = _convert([instance.path for instance in instances], source)
     if volume.voxels.size != slices * first.shape[0] * first.shape[1]:
         raise InputError(source, "Some slices are truncated or unreadable; copy the series again.")
     return volume
 
 
-def _check_positions(instances: Sequence[Instance], source: Path) -> None:
-    if any(len(i.position_mm) != 3 or len(i.orientation) != 6 for i in instances):
+def _check_positions(places: Sequence[Place], shape: tuple[int, ...], source: Path) -> None:
+    if any(len(position) != 3 or len(orientation) != 6 for position, orientation in places):
         check_affine(None, source)
-    orientations = np.array([instance.orientation for instance in instances])
+    positions_mm, orientations = map(np.array, zip(*places, strict=True))
     if np.ptp(orientations, axis=0).max() > 0.01:
         raise UnsupportedError(source, "The slices lie in several planes, as in a localiser, and make no volume.")
     normal = np.cross(orientations[0, :3], orientations[0, 3:])
-    gaps = np.diff(np.sort(np.array([instance.position_mm for instance in instances]) @ normal))
+    gaps = np.diff(np.sort(positions_mm @ normal))
     gaps = gaps[gaps > 0.01]
-    check_shape((*instances[0].shape[:2], len(gaps) + 1, round(len(instances) / (len(gaps) + 1))), source)
+    check_shape((*shape[:2], len(gaps) + 1, round(len(places) / (len(gaps) + 1))), source)
     if gaps.max() > 1.5 * np.median(gaps):
         raise InputError(
             source,

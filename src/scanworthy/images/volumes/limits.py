@@ -9,6 +9,7 @@ from scanworthy.errors import InputError, UnsupportedError
 
 MAX_VOXELS = 640**3
 MAX_SIDE = 4096
+FEWEST_SLICES = 6
 
 
 def check_shape(shape: tuple[int, ...], source: str | PathLike[str]) -> None:

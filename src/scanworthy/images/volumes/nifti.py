@@ -13,14 +13,17 @@ from scanworthy.files import replacing
 from scanworthy.images.volumes.limits import check_affine, check_shape
 from scanworthy.images.volumes.volume import Volume
 
+_GZIP_START = b"\x1f\x8b"
 _MM_PER_UNIT = {"meter": 1000.0, "micron": 0.001}
 _MAX_TRAILING_BYTES = 16 * 2**20  # FreeSurfer appends its command history.
 
 
 def read_nifti(path: Path) -> Volume:
     name = path.name.lower()
+    with path.open("rb") as raw:
+        is_gzip = raw.read(2) == _GZIP_START  # Whatever the name says: browsers and archives unpack without renaming.
     # nibabel does not pick up isal, which inflates about twice as fast as zlib.
-    with igzip.open(path) if name.endswith((".gz", ".mgz")) else path.open("rb") as stream:
+    with igzip.open(path) if is_gzip else path.open("rb") as stream:
         if name.endswith((".mgz", ".mgh")):
             image: Any = _open_mgh(stream, path)
         else:
@@ -31,6 +34,16 @@ def read_nifti(path: Path) -> Volume:
         if len(stream.read(_MAX_TRAILING_BYTES + 1)) > _MAX_TRAILING_BYTES:
             raise InputError(path, "The file holds far more data than its header says; export it again.")
     return volume
+
+
+def read_pair(header: Path) -> Volume:
+    """A `.hdr` file, with the `.img` beside it."""
+    image = nib.load(header)
+    if not isinstance(image, nib.Nifti1Pair):  # Analyze 7.5, which cannot say where left and front are.
+        check_affine(None, header)
+    if not Path(data := str(image.file_map["image"].filename)).exists():
+        raise InputError(header, f"Its voxels should be in {Path(data).name}, which is not beside it; copy that too.")
+    return from_nibabel(image, header)
 
 
 def _open_mgh(stream: Any, path: Path) -> nib.MGHImage:

@@ -1,5 +1,7 @@
 """Finding the scans among files and folders."""
 
+import re
+import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +12,9 @@ from scanworthy.images.dicom_header import Instance, read_instance
 from scanworthy.images.folders import Found, find_files, is_dicom
 
 NRRD_ENDINGS = (".nrrd", ".nhdr")
-VOLUME_ENDINGS = (".nii", ".nii.gz", ".mgz", ".mgh", *NRRD_ENDINGS)
+PAIR_ENDINGS = (".hdr", ".hdr.gz")
+VOLUME_ENDINGS = (".nii", ".nii.gz", ".mgz", ".mgh", *NRRD_ENDINGS, *PAIR_ENDINGS)
+_PAIR_DATA = re.compile(r"\.img(\.gz)?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -31,9 +35,9 @@ class Source:
 
     @property
     def files(self) -> list[Path]:
-        """Those whose change would change the scan. A detached NRRD header's data lies beside it."""
-        if self.path.suffix.lower() == ".nhdr" and self.path.is_file():
-            return [self.path, *sorted(f for f in self.path.parent.iterdir() if f.name.startswith(self.path.stem))]
+        """Those whose change would change the scan. A detached header's data lies beside it."""
+        if self.path.name.lower().endswith((".nhdr", *PAIR_ENDINGS)) and self.path.is_file():
+            return [self.path, *sorted(f for f in self.path.parent.iterdir() if f.name.startswith(self.stem))]
         return [instance.path for instance in self.instances] or [self.path]
 
     def absolute(self) -> "Source":
@@ -51,15 +55,46 @@ class Source:
 
 def find_sources(inputs: Iterable[Path], skip: Path | None = None, index: "Index | None" = None) -> list[Source]:
     """Each scan once, sorted by path and series. Folders are searched recursively, except for `skip`."""
-    sources, others = [], defaultdict(list)
+    files, others = {}, defaultdict(list)
     for found in find_files(inputs, skip):
-        if found.problem or found.path.name.lower().endswith(VOLUME_ENDINGS):
-            sources.append(Source(found.path, problem=found.problem))
+        if source := _by_name(found):
+            files[source.path.absolute()] = source
         else:
             others[found.path.parent].append(found)
+    sources = list(files.values())
     for same_folder in others.values():
         sources += (index or find_series)(same_folder)
     return sorted(sources, key=lambda source: (source.path, [i.stack for i in source.instances[:1]]))
+
+
+def _by_name(found: Found) -> Source | None:
+    """None for a file that only its content can tell from DICOM."""
+    path, name = found.path, found.path.name.lower()
+    if found.problem or name.endswith(VOLUME_ENDINGS):
+        return Source(path, problem=found.problem)
+    if ending := _PAIR_DATA.search(path.name):
+        header = path.with_name(
+            path.name[: ending.start()] + (".HDR" if ending[0].isupper() else ".hdr") + (ending[1] or "")
+        )
+        if header.exists():
+            return Source(header)
+        if path.is_file() and not is_dicom(path):
+            return Source(
+                path, problem=f"This looks like half of a pair, and {header.name} is not beside it; copy that too."
+            )
+    if name.endswith(".zip") and (found.named or _may_hold_scans(path)):
+        return Source(path, problem="This is a zip archive; unpack it, and check the folder.")
+    return None
+
+
+def _may_hold_scans(archive: Path) -> bool:
+    try:
+        with zipfile.ZipFile(archive) as opened:
+            names = [Path(entry.filename.lower()) for entry in opened.infolist() if not entry.is_dir()]
+    except (OSError, zipfile.BadZipFile):
+        return True
+    # DICOM files often have no ending, or a number for one.
+    return any(n.name.endswith((*VOLUME_ENDINGS, ".dcm", ".ima")) or not n.suffix.strip(".0123456789") for n in names)
 
 
 def find_series(same_folder: Sequence[Found]) -> list[Source]:

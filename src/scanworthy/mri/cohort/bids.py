@@ -1,4 +1,4 @@
-"""`scanworthy-bids`: a BIDS data set's T1-weighted scans in, and BIDS derivatives out."""
+"""`scanworthy-bids`: a BIDS data set's structural scans in, and BIDS derivatives out."""
 
 import json
 import os
@@ -17,15 +17,17 @@ from scanworthy.mri.cohort.outputs import CheckOptions
 from scanworthy.mri.cohort.run import Cohort, read_metadata
 from scanworthy.progress import say
 
-_DESCRIPTION = "dataset_description.json"
-# BIDS has no suffix for a map of uncertainty, and no place for reports.
-_OUTSIDE_BIDS = ("*_uncertainty.nii.gz", "scan-reports", "/index.html", "/scans.tsv")
+_DESCRIPTION, _IGNORE = "dataset_description.json", ".bidsignore"
+# BIDS has no suffix for a map of uncertainty, and no place for reports or for figures without an image.
+_OUTSIDE_BIDS = ("*_uncertainty.nii.gz", "scan-reports", "/index.html", "/scans.tsv", "*_qc.json")
+SUFFIXES = ("T1w", "T2w", "FLAIR", "UNIT1")
+_ENDINGS = tuple(f"_{suffix}.nii" for suffix in SUFFIXES)
 _README = """\
 # scanworthy
 
-A quality check of each T1-weighted scan. For research; not a medical device.
+A quality check of each structural scan. For research; not a medical device.
 
-Each `*_label-GM_probseg.json` holds a scan's verdict and figures, under `QualityCheck`. The group level lists them
+Each `*_qc.json` holds a scan's verdict and figures, under `QualityCheck`. The group level lists them
 in `scans.tsv`, and worst first in `index.html`.
 """
 
@@ -47,8 +49,10 @@ def run_bids(
     layout = Layout(out.absolute(), dataset.absolute())
     layout.claim()
     refuse_foreign(out / _DESCRIPTION, b'"scanworthy"')
-    if not (sources := find_t1w(dataset, participants, sessions)):
-        raise UsageError(f"There is no sub-*/[ses-*/]anat/*_T1w.nii[.gz] for these participants in {dataset}.")
+    if not (sources := find_scans(dataset, participants, sessions)):
+        raise UsageError(
+            f"There is no sub-*/[ses-*/]anat/*_{{{','.join(SUFFIXES)}}}.nii[.gz] for these participants in {dataset}."
+        )
     listed = dataset / "participants.tsv"
     cohort = Cohort(
         sources, CheckOptions(layout, **options), read_metadata(metadata or (listed if listed.is_file() else None))
@@ -66,7 +70,7 @@ def run_bids(
     return rows
 
 
-def find_t1w(dataset: Path, participants: Sequence[str], sessions: Sequence[str]) -> list[Source]:
+def find_scans(dataset: Path, participants: Sequence[str], sessions: Sequence[str]) -> list[Source]:
     """Only the named participants' folders are looked at."""
     named = {dataset / f"sub-{label.removeprefix('sub-')}" for label in participants}
     if missing := sorted(folder.name for folder in named if folder.parent != dataset or not folder.is_dir()):
@@ -78,7 +82,7 @@ def find_t1w(dataset: Path, participants: Sequence[str], sessions: Sequence[str]
         for anatomy in (subject / "anat", *subject.glob("ses-*/anat"))
         if anatomy.is_dir()
         for file in anatomy.iterdir()  # Unlike a glob, this lists a link whose data has not been fetched.
-        if file.name.startswith("sub-") and file.name.endswith(("_T1w.nii", "_T1w.nii.gz"))
+        if file.name.startswith("sub-") and file.name.removesuffix(".gz").endswith(_ENDINGS)
     ]
     names = {file: Path(file.name) for file in sorted(files)}
     return [
@@ -100,12 +104,13 @@ def _describe(dataset: Path, out: Path) -> None:
         "GeneratedBy": [{"Name": "scanworthy", "Version": __version__}],
         "DatasetLinks": {"raw": link},
     }
+    texts = {_DESCRIPTION: json.dumps(description, indent=2), "README.md": _README}
     texts = {
-        _DESCRIPTION: json.dumps(description, indent=2),
-        ".bidsignore": "\n".join(_OUTSIDE_BIDS),
-        "README.md": _README,
-    }
+        name: text for name, text in texts.items() if not (out / name).exists()
+    }  # The user may have added to them.
+    ignored = (out / _IGNORE).read_text(encoding="utf-8").splitlines() if (out / _IGNORE).exists() else []
+    if lacking := [pattern for pattern in _OUTSIDE_BIDS if pattern not in ignored]:
+        texts[_IGNORE] = "\n".join([*ignored, *lacking])
     for name, text in texts.items():
-        if not (out / name).exists():  # The user may have added authors or notes.
-            with replacing(out / name) as scratch:
-                scratch.write_text(text.rstrip() + "\n", encoding="utf-8")
+        with replacing(out / name) as scratch:
+            scratch.write_text(text.rstrip() + "\n", encoding="utf-8")

@@ -45,8 +45,18 @@ class Layout:
         if self.bids is None:
             return self.folder(source) / f"{source.stem[:_LONGEST_STEM]}_{kind}.nii.gz"
         # From the source's own name, since parsing it would turn run-01 into run-1.
-        folder = self.root / source.path.absolute().parent.relative_to(self.bids)
-        return folder / f"{source.stem.removesuffix('_T1w')}_{kind}.nii.gz"
+        entities, _, suffix = source.stem.rpartition("_")
+        if suffix != "T1w":  # One session can hold a T1w and a UNIT1 with the same entities.
+            kind = f"label-GM_desc-{suffix}_probseg" if name == "GM" else f"{suffix}_{kind}"
+        return self._derivatives(source) / f"{entities}_{kind}.nii.gz"
+
+    def figures(self, source: Source) -> Path:
+        """In BIDS: a scan's row, as JSON."""
+        return self._derivatives(source) / f"{source.stem}_qc.json"
+
+    def _derivatives(self, source: Source) -> Path:
+        assert self.bids is not None
+        return self.root / source.path.absolute().parent.relative_to(self.bids)
 
     def claim(self) -> None:
         """An earlier check's files may be replaced, but nobody else's."""

@@ -63,9 +63,13 @@ def write_outputs(options: CheckOptions, subject: tuple[Source, str, str]) -> tu
         for name in result.maps if options.maps else ["GM"] if layout.bids else []:
             written.append(layout.map(source, name))
             write_nifti(result.maps.compact(name), written[-1])
-        if layout.bids:
-            written.append(layout.map(source, "GM").with_suffix("").with_suffix(".json"))
-            _write_sidecar(row, source.path.relative_to(layout.bids), written[-1])
+    if layout.bids:
+        sidecars = {layout.figures(source): "A quality check."}
+        if result.maps:
+            sidecars[layout.map(source, "GM").with_suffix("").with_suffix(".json")] = "The probability of grey matter."
+        for path, description in sidecars.items():
+            _write_sidecar(row, description, source.path.relative_to(layout.bids), path)
+        written += sidecars
     return [row], [file.relative_to(layout.root).as_posix() for file in written]
 
 
@@ -86,8 +90,8 @@ def _write_page(options: CheckOptions, source: Source, result: Result, row: dict
     return [options.layout.page(source)]
 
 
-def _write_sidecar(row: dict[str, Any], source: Path, path: Path) -> None:
+def _write_sidecar(row: dict[str, Any], description: str, source: Path, path: Path) -> None:
     figures = {name: value for name, value in row.items() if name not in ("path", "series")}
-    fields = {"Description": "The probability of grey matter.", "Sources": [f"bids:raw:{source.as_posix()}"]}
+    fields = {"Description": description, "Sources": [f"bids:raw:{source.as_posix()}"]}
     with replacing(path) as scratch:
         scratch.write_text(json.dumps(fields | {"QualityCheck": figures}, indent=2) + "\n", encoding="ascii")

@@ -18,8 +18,9 @@ _ROWS_PER_PAGE = 100
 def write_index(rows: Sequence[Mapping[str, Any]], metadata: Sequence[str], total: int, path: Path) -> None:
     """`rows` are those of `scans.tsv` so far, of `total` scans, with an `id` and a `session`."""
     ordered = sorted(rows, key=lambda row: (_WORST_FIRST.index(row["verdict"]), row["quality"] or 0))
-    values = {name: {row.get(name) or "" for row in rows} for name in (*metadata, "session")}
+    values = {name: {row.get(name) or "" for row in rows} for name in (*metadata, "session", "contrast")}
     groupings = [name for name, found in values.items() if found != {""} and len(found) <= _MOST_GROUPS]
+    groupings = [name for name in groupings if name != "contrast" or len(values[name] - {""}) > 1]
     groupings.sort(key=lambda name: name not in ("site", "scanner"))
     ranked = ["ranker_score"] if any("ranker_unfamiliar" in row for row in rows) else []
     numbers = ["quality", *ranked, *ARTEFACTS, "expected_dice", "gm_ml"]

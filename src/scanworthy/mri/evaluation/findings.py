@@ -54,13 +54,15 @@ def segmentation(cases: Cases) -> list[Row]:
     rows = []
     for name, tests in (("as scanned", ["clean"]), ("corrupted", ["single"]), ("both", ["clean", "single"])):
         if own := cases.of(*tests, having="dice"):
-            covered = (own["gm_ml_low"] <= own["true_ml"]) & (own["true_ml"] <= own["gm_ml_high"])
+            bounded = own.of(*tests, having="gm_ml_low")
+            covered = (bounded["gm_ml_low"] <= bounded["true_ml"]) & (bounded["true_ml"] <= bounded["gm_ml_high"])
+            widths = bounded["gm_ml_high"] / bounded["gm_ml"] - 1
             rows.append(
                 {"scans": name, "judged": len(own)}
                 | own.mean("dice", own["dice"])
                 | own.mean("error_of_expected_dice", np.abs(own["dice"] - own["expected_dice"]))
-                | own.mean("interval_holds", covered)
-                | {"interval_half_width": float(np.median(own["gm_ml_high"] / own["gm_ml"] - 1))}
+                | bounded.mean("interval_holds", covered)
+                | {"interval_half_width": float(np.median(widths)) if bounded else np.nan}
             )
     return rows
 

@@ -51,7 +51,7 @@ def run_trial(
             row["dice"] = dice(np.asarray(result.maps["GM"].dataobj) > 0.5, truth)
             row |= {"true_ml": float(truth.sum() * scan.grid.voxel_ml)} | _classical(voxels, labels, truth)
         rows.append(row)
-        if test == "clean" and not result.maps:
+        if test == "clean" and not result.assessment:
             break
     return rows, []
 

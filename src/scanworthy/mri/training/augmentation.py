@@ -51,18 +51,6 @@ def _scalp(labels: Tensor) -> Tensor:
     return (1 - 4 * labels[1]).clamp(min=0)
 
 
-def other_contrast(image: Tensor, labels: Tensor, scan: Scan, name: str, rng: np.random.Generator) -> Tensor:
-    """An imitation of a contrast in which grey matter is brighter than white."""
-    fluid = rng.uniform(0.1, 0.45) if name == "FLAIR" else rng.uniform(1.1, 2.4)
-    white = rng.uniform(0.6, 0.9)
-    paler = ((image - scan.grey_level) / max(scan.white_level - scan.grey_level, 0.05)).clamp(0, 1.3)
-    darker = ((scan.grey_level * rng.uniform(0.8, 1) - image) / (0.5 * scan.grey_level + 1e-3)).clamp(0, 1)
-    # The labels steady the remapping where a bias field would mislead it.
-    brain = 1 + ((white - 1) * paler + (fluid - 1) * darker) * (1 - rng.uniform(0, 0.6) * labels[0])
-    brain = brain + rng.uniform(0, 0.5) * (image - image.roll(1, int(rng.integers(3)))).clamp(-0.08, 0.08)
-    return torch.lerp(image * rng.uniform(0.5, 1.2), brain.abs(), labelled_share(labels))
-
-
 def everyday_severities(rng: np.random.Generator) -> dict[str, float]:
     return {name: rng.uniform(0, top) for name, (share, top) in _EVERYDAY_ARTEFACTS.items() if rng.uniform() < share}
 
@@ -70,22 +58,6 @@ def everyday_severities(rng: np.random.Generator) -> dict[str, float]:
 def sharpen(image: Tensor, spacing_mm: Vector, rng: np.random.Generator) -> Tensor:
     smooth = simulate.replay(image, {"blur": simulate.Blur((2.5, 2.5, 2.5))}, spacing_mm=spacing_mm)
     return (image + rng.uniform(0, 0.5) * (image - smooth)).abs()
-
-
-def acquire(image: Tensor, spacing_mm: Vector, rng: np.random.Generator) -> Tensor:
-    """What a good scan adds to a painted head: moving eyes, some noise, and the filter of its reconstruction."""
-    plan: simulate.Plan = {}
-    if rng.uniform() < 0.25:
-        cycle = tuple(rng.normal(0, rng.uniform(0.05, 0.3), 61).tolist())
-        plan["ghosting"] = simulate.Ghosting(int(rng.integers(2)), cycle, 0.0, (30 * rng.choice([-1, 1]), 75, 5), 12)
-    coils, periphery = int(rng.choice([1, 1, 2, 4])), min(1.0, rng.uniform(0.3, 1.5))
-    plan["noise"] = simulate.Noise(rng.uniform(0.004, 0.05), int(rng.integers(2**63)), coils, periphery)
-    if rng.uniform() < 0.6:
-        # Zero filling, or the interpolation of a later resampling.
-        truncated = bool(rng.uniform() < 0.4)
-        widths = rng.uniform(0, 1 if truncated else 1.4) * rng.uniform(0.5, 1, 3) * np.maximum(spacing_mm, 1) ** 0.5
-        plan["blur"] = simulate.Blur(tuple(widths.tolist()), truncated)
-    return simulate.replay(image, plan, spacing_mm=spacing_mm)
 
 
 def soften(image: Tensor, spacing_mm: Vector, rng: np.random.Generator) -> Tensor:

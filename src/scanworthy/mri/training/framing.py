@@ -8,14 +8,14 @@ from torch.nn import functional
 from scanworthy.mri.training.scans import Scan
 
 _HEAD_FIELD_MM = ((144, 208), (192, 256), (160, 240))
-_BRAIN_FIELD_MM = ((144, 160), (176, 192), (144, 160))
 _TURN_SD_DEG = (13, 4, 5)  # Heads are pitched far more than they are rolled or turned.
 
 
-def draw_field(rng: np.random.Generator, spacing_mm: float, tight: bool) -> tuple[int, ...]:
+def draw_field(rng: np.random.Generator, spacing_mm: float) -> tuple[int, ...]:
     """A field of view in voxels. Multiples of 16 keep the shapes, each compiled once, few."""
-    ranges = _BRAIN_FIELD_MM if tight else _HEAD_FIELD_MM
-    return tuple(16 * max(1, round(rng.uniform(low, high + 16) / spacing_mm / 16 - 0.01)) for low, high in ranges)
+    return tuple(
+        16 * max(1, round(rng.uniform(low, high + 16) / spacing_mm / 16 - 0.01)) for low, high in _HEAD_FIELD_MM
+    )
 
 
 def draw_centre_mm(brain_box_mm: np.ndarray, height_mm: float, rng: np.random.Generator) -> np.ndarray:

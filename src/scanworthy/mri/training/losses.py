@@ -37,6 +37,11 @@ def _box_mean(x: Tensor) -> Tensor:
     return x / 27
 
 
+def known_cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
+    """Binary cross-entropy, to which a target of NaN adds nothing."""
+    return functional.binary_cross_entropy_with_logits(logits, targets.nan_to_num(), (~targets.isnan()).float())
+
+
 def soft_dice(probability: Tensor, target: Tensor) -> Tensor:
     return (2 * (probability * target).sum() + 1) / (probability.sum() + target.sum() + 1)
 

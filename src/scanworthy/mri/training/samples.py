@@ -12,17 +12,16 @@ from scanworthy.artefacts import ARTEFACTS
 from scanworthy.images.volumes.arrays import Vector
 from scanworthy.mri.prepare import normalise
 from scanworthy.mri.training import augmentation
-from scanworthy.mri.training.framing import crop, draw_centre_mm, draw_field, frame
+from scanworthy.mri.training.framing import crop, draw_field, frame
 from scanworthy.mri.training.scans import Scan
-from scanworthy.mri.training.synthesis import LabelMap, draw_voxel_size, paint
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
     """A clean head and a corruption of it, which can be shown with any of its artefacts.
 
-    `targets` is (2, x, y, z): the foreground, and all that is labelled. `everyday` holds the slight
-    artefacts that are part of the clean head. `kept` masks, and `step` quantises, after the artefacts.
+    `targets` is (2, x, y, z): the foreground, and all that is labelled.
+    `kept` masks, and `step` quantises, after the artefacts.
     """
 
     clean: Tensor
@@ -30,7 +29,6 @@ class Sample:
     spacing_mm: Vector
     severities: dict[str, float]
     plan: simulate.Plan
-    everyday: dict[str, float]
     kept: Tensor | None = None
     step: float = 0.0
 
@@ -52,37 +50,15 @@ class Sampler:
     spacing_mm: float
     device: torch.device
     varied: bool
-    label_maps: Sequence[LabelMap] = ()
 
     def for_segmenting(self, severities: dict[str, float], rng: np.random.Generator) -> Sample:
         scan = self._pick(rng)
         if not self.varied:
             plan = simulate.draw(severities, seed=int(rng.integers(2**63)))
-            return Sample(scan.averaged.float(), _targets(scan.labels.float()), self._spacing, severities, plan, {})
-        field = draw_field(rng, self.spacing_mm, tight=False)
-        image, labels = self._vary(scan.averaged, scan, field, None, rng)
+            return Sample(scan.averaged.float(), _targets(scan.labels.float()), self._spacing, severities, plan)
+        field = draw_field(rng, self.spacing_mm)
+        image, labels = self._vary(scan, field, rng)
         return _corrupt(image, labels, self._spacing, severities, rng.uniform() < 0.15, rng)
-
-    def for_grading(
-        self,
-        severities: dict[str, float],
-        rng: np.random.Generator,
-        field: tuple[int, ...],
-        stripped: bool,
-        contrast: str | None,
-        synthetic: bool = False,
-    ) -> Sample:
-        """A real head on the working grid, or a `synthetic` one in the same field at a voxel size of its own."""
-        if not synthetic:
-            scan = self._pick(rng)
-            image, labels = self._vary(scan.sampled, scan, field, contrast, rng)
-            return _corrupt(image, labels, self._spacing, severities, stripped, rng)
-        head = self.label_maps[int(rng.integers(len(self.label_maps)))]
-        spacing_mm, field_mm = draw_voxel_size(rng), np.multiply(field, self.spacing_mm)
-        centre_mm = draw_centre_mm(head.box, field_mm[2], rng)
-        image, labels = (part.to(self.device) for part in paint(head, centre_mm, field_mm, spacing_mm, contrast, rng))
-        image = augmentation.acquire(augmentation.vary_shading(image, labels, spacing_mm, rng), spacing_mm, rng)
-        return _corrupt(image, labels, spacing_mm, severities, stripped, rng)
 
     @property
     def _spacing(self) -> Vector:
@@ -91,14 +67,9 @@ class Sampler:
     def _pick(self, rng: np.random.Generator) -> Scan:
         return self.scans[int(rng.integers(len(self.scans)))].to(self.device)
 
-    def _vary(
-        self, image: Tensor, scan: Scan, field: tuple[int, ...], contrast: str | None, rng: np.random.Generator
-    ) -> tuple[Tensor, Tensor]:
-        image, labels = frame(image, scan, field, self.spacing_mm, rng)
-        if contrast:
-            image = augmentation.other_contrast(image, labels, scan, contrast, rng)
-        else:
-            image = augmentation.vary_contrast(image, labels, scan, rng)
+    def _vary(self, scan: Scan, field: tuple[int, ...], rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+        image, labels = frame(scan.averaged, scan, field, self.spacing_mm, rng)
+        image = augmentation.vary_contrast(image, labels, scan, rng)
         image = augmentation.vary_shading(image, labels, self._spacing, rng)
         if (chance := rng.uniform()) < 0.25:
             image = (augmentation.sharpen if chance < 0.12 else augmentation.soften)(image, self._spacing, rng)
@@ -137,7 +108,7 @@ def _corrupt(
         targets = targets * inside
         kept = inside if kept is None else kept & inside
     step = float(rng.integers(2) / rng.uniform(30, 150))
-    return Sample(image, targets, spacing_mm, severities, plan, everyday, kept, step)
+    return Sample(image, targets, spacing_mm, severities, plan, kept, step)
 
 
 def _targets(labels: Tensor) -> Tensor:

@@ -27,7 +27,6 @@ class Scan:
     """
 
     averaged: Tensor
-    sampled: Tensor
     labels: Tensor
     box: np.ndarray
     grey_level: float
@@ -37,7 +36,6 @@ class Scan:
         return replace(
             self,
             averaged=self.averaged.to(device),
-            sampled=self.sampled.to(device),
             labels=self.labels.to(device),
         )
 
@@ -72,16 +70,14 @@ def load_scans(
 def _load(row: Row, foreground: Sequence[int], spacing_mm: float) -> Scan:
     image, labels = read_pair(row, foreground)
     grid = WorkingGrid.covering(image, spacing_mm)
-    averaged, sampled = grid.averaged(image.voxels), grid.sampled(image.voxels)
+    averaged = grid.averaged(image.voxels)
     share = grid.averaged(np.isin(labels.voxels.round(), foreground).astype(np.float32))
     labelled = grid.averaged((labels.voxels > 0.5).astype(np.float32)) > 0.5
     if not (share > 0.5).any():
         raise row.error(f"the foreground of {row.file('label')} is too fine for {spacing_mm} mm voxels.")
     places = np.argwhere(labelled)
-    stored = torch.from_numpy(averaged).half()
     return Scan(
-        averaged=stored,
-        sampled=stored if np.allclose(averaged, sampled, atol=0.01) else torch.from_numpy(sampled).half(),
+        averaged=torch.from_numpy(averaged).half(),
         labels=torch.from_numpy(np.stack([share, with_margin(labelled, spacing_mm)])).half(),
         box=np.array([places.min(axis=0), places.max(axis=0)]),
         grey_level=float(np.median(averaged[share > 0.5])),

@@ -1,18 +1,15 @@
-"""T1-like heads at any voxel size, painted from 1 mm whole-head label maps with FreeSurfer's codes."""
+"""Heads of any contrast, painted from 1 mm whole-head label maps with FreeSurfer's codes."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import torch
 from scipy import ndimage, special
-from torch import Tensor
 
 from scanworthy.errors import InputError
-from scanworthy.images.volumes.arrays import Vector, multiply_axis
+from scanworthy.images.volumes.arrays import mask_box
 from scanworthy.images.volumes.read import read_volume
 from scanworthy.images.volumes.sources import find_sources
-from scanworthy.mri.training.scans import with_margin
 from scanworthy.progress import track
 
 _Range = tuple[float, float]
@@ -32,10 +29,9 @@ class _Tissue:
 _GREY = _Tissue((3, 42, 8, 47, 17, 53, 18, 54), 0.13, (0.48, 0.78), (1.2, 1.7), (1.15, 1.55))
 _DEEP_GREY = _Tissue((11, 50, 12, 51, 26, 58), 0.07, (0.7, 0.85), (1.0, 1.4), (1.05, 1.3))
 _PALE_GREY = _Tissue((10, 49, 13, 52), 0.08, (0.82, 0.95), (0.7, 1.2), (0.8, 1.15))
+_GREYS = (_GREY, _DEEP_GREY, _PALE_GREY)
 _BRAIN = (
-    _GREY,
-    _DEEP_GREY,
-    _PALE_GREY,
+    *_GREYS,
     _Tissue((2, 41, 7, 46, 16, 28, 60, 85, 251, 252, 253, 254, 255), 0.05, (1, 1), (1, 1), (1, 1)),
     _Tissue((4, 43, 5, 44, 14, 15, 72), 0.12, (0.08, 0.32), (2.2, 4), (0.08, 0.4)),
     _Tissue((24,), 0.55, (0.12, 0.36), (1.8, 3.5), (0.15, 0.55)),
@@ -62,10 +58,10 @@ _FWHM_PER_SIGMA = 2.355
 
 @dataclass(frozen=True, eq=False)
 class LabelMap:
-    """At 1 mm. `codes` is tissue x _LEVELS + texture; `labels` and `box` are as a Scan's."""
+    """At 1 mm. `codes` is tissue x _LEVELS + texture; `box` is (3, 2): where the `brain` starts and ends."""
 
     codes: np.ndarray
-    labels: np.ndarray
+    brain: np.ndarray
     box: np.ndarray
 
 
@@ -96,52 +92,30 @@ def _load(path: Path, texture: np.ndarray) -> LabelMap:
     near_air = ndimage.uniform_filter((values == 0).astype(np.float32), 19)
     texture = texture + (tissues == _TISSUES.index(_MUSCLE)) * (np.minimum(9 * near_air, 1.6) - 0.4)
     levels = np.searchsorted((_DEVIATES[1:] + _DEVIATES[:-1]) / 2, texture).astype(np.uint8)
-    grey, brain = tissues <= _TISSUES.index(_PALE_GREY), tissues < len(_BRAIN)
-    places = np.argwhere(brain)
-    labels = np.stack([grey, with_margin(brain, 1.0)]).astype(np.float16)
-    return LabelMap(tissues * _LEVELS + levels, labels, np.array([places.min(axis=0), places.max(axis=0)]))
+    brain = tissues < len(_BRAIN)
+    return LabelMap(tissues * _LEVELS + levels, brain, mask_box(brain))
 
 
-def draw_voxel_size(rng: np.random.Generator) -> Vector:
-    """Mostly what users bring. Fine voxels are slow to simulate, so the finest come on one axis at a time."""
-    kind, sizes = rng.uniform(), np.ones(3)
-    if kind < 0.25:
-        sizes[:] = rng.uniform(1.3, 2.1)
-    elif kind < 0.7:
-        sizes = rng.permutation([rng.uniform(0.65, 1.05), rng.uniform(0.9, 1.25), rng.uniform(1, 1.6)])
-    x, y, z = sizes.round(2).tolist()
-    return x, y, z
-
-
-def paint(
-    head: LabelMap,
-    centre_mm: np.ndarray,
-    field_mm: np.ndarray,
-    spacing_mm: Vector,
-    contrast: str | None,
-    rng: np.random.Generator,
-) -> tuple[Tensor, Tensor]:
-    """A noiseless image and its labels, scaled and perhaps mirrored. `contrast` is None for T1."""
-    image, labels = torch.from_numpy(_palette(contrast, rng)[head.codes]), head.labels
+def paint_planes(head: LabelMap, axis: int, indices: np.ndarray, contrast: str, rng: np.random.Generator) -> np.ndarray:
+    """Noiseless 1 mm planes across `axis`, (planes, height, width), each the mean of those in its row of `indices`."""
+    codes = head.codes.take(indices, axis, mode="clip")
+    planes = draw_palette(contrast, rng)[np.moveaxis(codes, (axis, axis + 1), (0, 1))].mean(axis=1)
     # No boundary in a real head is as sharp as a label's.
-    softness_mm, voxel_share = rng.uniform(0.8, 1.55), rng.uniform(0.1, 0.9)
-    scales = rng.uniform(0.92, 1.1) * rng.uniform(0.96, 1.04, 3) * (rng.choice([-1, 1]), 1, 1)
-    for axis, size in enumerate(head.codes.shape):
-        count = round(field_mm[axis] / spacing_mm[axis])
-        places = centre_mm[axis] + (np.arange(count) - count / 2) * spacing_mm[axis] * scales[axis]
-        sigma = np.hypot(softness_mm, voxel_share * spacing_mm[axis]) / _FWHM_PER_SIGMA
-        offsets = (np.arange(-8, size + 8) - places[:, None]) / sigma
-        weights = np.exp(-0.5 * offsets**2) * (np.abs(offsets) < 5)
-        image = multiply_axis(image, (weights / (weights.sum(axis=1, keepdims=True) + 1e-9))[:, 8:-8], axis)
-        labels = labels.take(places.round().astype(int), axis + 1, mode="clip")
-    return image, torch.from_numpy(labels).float()
+    sigma = rng.uniform(0.9, 1.7) / _FWHM_PER_SIGMA
+    return ndimage.gaussian_filter(planes, sigma, axes=(1, 2), radius=2)
 
 
-def _palette(contrast: str | None, rng: np.random.Generator) -> np.ndarray:
-    """The brightness of each code."""
-    ranges = np.array([{None: t.t1, "FLAIR": t.flair}.get(contrast, t.t2) for t in _TISSUES])
+def draw_palette(contrast: str, rng: np.random.Generator) -> np.ndarray:
+    """The brightness of each code. `other` is proton density."""
+    ranges = np.array([{"T1w": t.t1, "FLAIR": t.flair}.get(contrast, t.t2) for t in _TISSUES])
+    means = rng.uniform(*ranges.T)
+    brain = slice(len(_BRAIN))
+    if contrast == "other":
+        means[brain] = 1 + np.minimum(means[brain] - 1, 0.9) * rng.uniform(0.2, 0.4)
+    elif contrast == "T1w" and rng.uniform() < 0.4:  # From spin echo's little contrast to MP2RAGE's much.
+        means[: len(_GREYS)] **= rng.uniform(0.3, 1.6)
     textures = np.array([tissue.texture for tissue in _TISSUES]) * rng.uniform(0.3, 1, len(_TISSUES))
-    palette = rng.uniform(*ranges.T)[:, None] * np.exp(textures[:, None] * _DEVIATES)
-    fat = rng.uniform(0.6, 2.3) * special.expit((_DEVIATES - rng.uniform(0.3, 1.1)) * rng.uniform(2, 5))
+    palette = means[:, None] * np.exp(textures[:, None] * _DEVIATES)
+    fat = rng.uniform(0.3, 2.6) * special.expit((_DEVIATES - rng.uniform(0.3, 1.1)) * rng.uniform(2, 5))
     palette[_TISSUES.index(_MUSCLE)] += rng.uniform(0.3, 0.8) * fat
     return palette.ravel().astype(np.float32)

@@ -1,24 +1,29 @@
-"""`mri train`, from a table to a model folder."""
+"""`mri train`, from tables to a model folder."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from scanworthy.errors import UsageError
+from scanworthy.mri.labelled import read_pair
 from scanworthy.mri.model import KIND
 from scanworthy.mri.ratings import read_ratings
-from scanworthy.mri.training.networks.graph import CheckGraph
+from scanworthy.mri.training.calibration.calibrate import Rows
+from scanworthy.mri.training.examples import load_examples
+from scanworthy.mri.training.networks.graphs import Networks
 from scanworthy.mri.training.package import write_model
 from scanworthy.mri.training.recipes import RECIPES
-from scanworthy.mri.training.recipes.default import DefaultRecipe
 from scanworthy.mri.training.scans import load_scans
-from scanworthy.mri.training.stages import Run
+from scanworthy.mri.training.stages import Heads, Run
 from scanworthy.mri.training.start import Start
 from scanworthy.mri.training.synthesis import load_label_maps
 from scanworthy.progress import say
-from scanworthy.tables.reading import read_table
-from scanworthy.tables.splits import distinct_images, split_rows
+from scanworthy.tables.patients import stated_patient
+from scanworthy.tables.reading import Row, read_table
+from scanworthy.tables.splits import distinct_images, split_of, split_rows
 from scanworthy.training.folder import claim
 from scanworthy.training.loop import make_fabric
+
+PARTS = ("student", "grader", "surveyor")
 
 
 def train(
@@ -33,6 +38,7 @@ def train(
     seed: int = 0,
     hold_out: Sequence[str] = (),
     only: str | None = None,
+    more_scans: Path | None = None,
     label_maps: Path | None = None,
     ratings: Path | None = None,
     start_from: Path | None = None,
@@ -40,35 +46,53 @@ def train(
 ) -> None:
     """Train, or resume from the checkpoints beside `out`, and write the model folder `out`.
 
-    With `only` (`student` or `grader`), train that half and stop, so that two processes can share the work.
+    With `only` (one of PARTS), train that network and stop, so that several processes can share the work.
     """
     recipe = RECIPES[recipe_name]
-    if recipe.grader is None and (only == "grader" or label_maps or start_from):
-        raise UsageError(f"The {recipe.name} recipe has no grader, so it takes no such option.")
+    if start_from and recipe_name != "default":
+        raise UsageError("--start-from applies only to the default recipe.")
     start = Start.load(start_from, foreground) if start_from else None
-    recipe = DefaultRecipe().continued() if start else recipe
+    recipe = recipe.continued([part for part in PARTS if start and start.has(part)])
     recipe = recipe if steps is None else recipe.with_steps(steps)
-    out = out.resolve()
-    claim(out, KIND)
-    training, validation = split_rows(read_table(table, ("image", "label")), table, hold_out, seed)
-    rated_rows = read_table(ratings, ("image", "mean_rating")) if ratings else training + validation
-    rated = [row for row, _ in read_ratings(distinct_images(rated_rows))]
+    claim(out := out.resolve(), KIND)
+    listed = read_table(table, ("image", "label"))
+    training, validation = split_rows(listed, table, hold_out, seed)
+    more = split_rows(read_table(more_scans, ("image", "contrast")), more_scans, (), seed) if more_scans else ([], [])
+    rated = _rated(read_table(ratings, ("image", "mean_rating")) if ratings else training + validation, listed)
+    other_scanners = [row for row in (*more[0], *more[1]) if row.given("label")]
+    for row in other_scanners:
+        read_pair(row, foreground)  # A misfit is to be refused now, not after hours of training.
+
     scans = load_scans(training, validation, foreground, recipe.spacing_mm)
+    examples = [
+        load_examples(own, "T1w") + load_examples(others)
+        for own, others in zip((training, validation), more, strict=True)
+    ]
     maps = load_label_maps(label_maps) if label_maps else []
+    held = -(-len(maps) // 10)
+    heads = Heads(examples[0], maps[held:]), Heads(examples[1], maps[:held])
     fabric = make_fabric(device, devices)
-    run = Run(scans, recipe, seed, fabric, out.with_name(f"{out.name}.checkpoints"), maps, start)
+    run = Run(scans, *heads, recipe, seed, fabric, out.with_name(f"{out.name}.checkpoints"), start)
     if fabric.is_global_zero:
         say(
-            f"Training on {len(scans.training)} scans and validating on {len(scans.validation)}, "
-            f"at {scans.spacing_mm:g} mm, on {fabric.device}. Checkpoints and learning curves: {run.checkpoints}"
+            f"Training on {len(scans.training)} labelled scans and {len(more[0])} more images, and validating on "
+            f"{len(scans.validation)} and {len(more[1])}, on {fabric.device}. "
+            f"Checkpoints and learning curves: {run.checkpoints}"
         )
     if only:
-        (run.student if only == "student" else run.grader)()
+        getattr(run, only)()
         say(f"The {only} is trained. Run the command without --only to write the model.")
         return
-    network = CheckGraph(run.student(), run.grader())
+    networks = Networks(recipe, run.student(), run.grader(), run.surveyor())
     if fabric.is_global_zero:
-        write_model(
-            run, network, rated, out, {"foreground": list(foreground), "hold_out": list(hold_out), "credit": credit}
-        )
+        settings = {"foreground": list(foreground), "hold_out": list(hold_out), "credit": credit}
+        write_model(run, networks, Rows(training, validation, other_scanners, rated), out, settings)
         say(f"The model is in {out}. The checkpoints can be deleted.")
+
+
+def _rated(rows: Sequence[Row], listed: Sequence[Row]) -> list[Row]:
+    """Those with a rating, less any image or patient that either table marks `test`."""
+    tested = [row for row in (*rows, *listed) if split_of(row) == "test"]
+    images, patients = {row.path("image").resolve() for row in tested}, set(map(stated_patient, tested)) - {""}
+    usable = [row for row in rows if row.path("image").resolve() not in images and stated_patient(row) not in patients]
+    return [row for row, _ in read_ratings(distinct_images(usable))]

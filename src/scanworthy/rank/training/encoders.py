@@ -15,6 +15,7 @@ from PIL import Image
 
 from scanworthy.files import replacing
 from scanworthy.images.frames.preprocessing import graph_inputs
+from scanworthy.models.folder import GRAPH
 from scanworthy.models.runtime import Runtime, onnx_runtime
 from scanworthy.progress import say
 from scanworthy.rank.training.networks.pooling import PooledStages
@@ -34,6 +35,10 @@ class GraphEncoder:
     preprocessing: dict[str, Any]
     graph: bytes
     properties: tuple[str, ...] = ()
+
+    @property
+    def graphs(self) -> dict[str, bytes]:
+        return {GRAPH: self.graph}
 
     @cached_property
     def fingerprint(self) -> str:

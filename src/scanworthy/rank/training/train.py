@@ -13,7 +13,7 @@ from scanworthy.rank import metrics
 from scanworthy.rank.encoder import Encoder, VolumeEncoder
 from scanworthy.rank.labels import Example
 from scanworthy.rank.preference import dropout_masks
-from scanworthy.rank.ranker import ENCODER_GRAPH, KIND
+from scanworthy.rank.ranker import KIND, as_stored
 from scanworthy.rank.training import validation
 from scanworthy.rank.training.features import check_labels, check_patients, encode
 from scanworthy.rank.training.methods import DEFAULT, METHODS, NEEDS_LADDERS
@@ -74,6 +74,6 @@ def train(
         },
         "validation": {"folds": validation.FOLDS, "spearman": round(spearman, 4)},
     }
-    with new_model(out, {GRAPH: graph, ENCODER_GRAPH: encoder.graph}, scorer.state_dict(), manifest):
+    with new_model(out, {GRAPH: graph} | as_stored(encoder.graphs), scorer.state_dict(), manifest):
         say(f"Spearman on held-out patients: {spearman:.3f} ({len(examples)} images, {data.patients} patients)")
     say(f"The model is in {out}.")

@@ -51,9 +51,11 @@ function drawStrips(canvas, bands, tones) {
 }
 
 function drawVolumes(canvas, bands, tones) {
+  bands = bands.map(([label, members]) => [label, members.filter((scan) => columns.gm_ml[scan] !== null)]).filter(([, members]) => members.length);
+  const end = (name, scan) => columns[name][scan] ?? columns.gm_ml[scan]; // A volume may have no interval.
   const height = 170, [pen, width] = context(canvas, height + AXIS), scans = bands.flatMap((band) => band[1]);
-  const low = scans.reduce((least, scan) => Math.min(least, columns.gm_ml_low[scan]), Infinity) - 5;
-  const high = scans.reduce((most, scan) => Math.max(most, columns.gm_ml_high[scan]), 0) + 5;
+  const low = scans.reduce((least, scan) => Math.min(least, end("gm_ml_low", scan)), Infinity) - 5;
+  const high = scans.reduce((most, scan) => Math.max(most, end("gm_ml_high", scan)), 0) + 5;
   const down = (value) => 6 + ((high - value) / (high - low)) * (height - 12), step = (width - 40) / (scans.length + 2 * bands.length);
   for (const tick of scans.length ? [low, (low + high) / 2, high] : []) pen.fillText(tick.toFixed(0), 0, down(tick));
   let x = 40;
@@ -61,10 +63,10 @@ function drawVolumes(canvas, bands, tones) {
     pen.fillStyle = colour("dim");
     if (bands.length > 1) pen.fillText(label, x + step, height + AXIS / 2, (members.length + 1) * step);
     for (const scan of [...members].sort((a, b) => columns.gm_ml[a] - columns.gm_ml[b])) {
-      const top = down(columns.gm_ml_high[scan]);
+      const top = down(end("gm_ml_high", scan));
       x += step;
       Object.assign(pen, { fillStyle: tones[columns.verdict[scan]], globalAlpha: Math.min(0.6, step) });
-      pen.fillRect(x - 0.5, top, 1, down(columns.gm_ml_low[scan]) - top);
+      pen.fillRect(x - 0.5, top, 1, down(end("gm_ml_low", scan)) - top);
       pen.globalAlpha = 1;
       pen.fillRect(x - 1.5, down(columns.gm_ml[scan]) - 1.5, 3, 3);
     }

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from scanworthy.mri.training.networks.layers import Conv, intensity_and_logarithm
+from scanworthy.mri.training.networks.layers import Conv, doubled, intensity_and_logarithm, unshuffled
 
 _INVISIBLE_SEVERITY = 0.1
 
@@ -32,8 +32,8 @@ class FastSegmenter(nn.Module):
     def forward(self, volume: Tensor) -> tuple[Tensor, Tensor]:
         fine = self.fine(intensity_and_logarithm(volume))
         middle = self.middle(fine)
-        features = self.fine_up(fine + _doubled(self.middle_up(middle + _doubled(self.coarse(middle)))))
-        offset, slope, labelled = _unshuffled(self.logit_head(features)).float().split(1, dim=1)
+        features = self.fine_up(fine + doubled(self.middle_up(middle + doubled(self.coarse(middle)))))
+        offset, slope, labelled = unshuffled(self.logit_head(features)).float().split(1, dim=1)
         # A local threshold on the voxel's own intensity restores the detail lost to the stride.
         foreground = offset + 4 * slope * (volume.float() - 0.8)
 
@@ -43,7 +43,7 @@ class FastSegmenter(nn.Module):
         other = torch.sigmoid(-margin)
         entropy = margin * other - torch.log(1 - other)
         multiples = torch.exp(self.variance_head(features).float().contiguous().clamp(-12, 5))
-        return torch.cat([foreground, labelled], dim=1), _doubled(multiples) * (2 * entropy + 1e-3)
+        return torch.cat([foreground, labelled], dim=1), doubled(multiples) * (2 * entropy + 1e-3)
 
 
 class PaperSegmenter(nn.Module):
@@ -78,19 +78,3 @@ def gated(variances: Tensor, severities: Tensor) -> Tensor:
     """Scale each artefact's variance by its severity (n, artefacts), to exactly 0 where it is invisible."""
     gates = functional.pad(functional.relu(severities - _INVISIBLE_SEVERITY), (1, 0), value=1.0)
     return variances * gates[:, :, None, None, None]
-
-
-def _doubled(x: Tensor) -> Tensor:
-    if not torch.compiler.is_exporting():
-        return functional.interpolate(x, scale_factor=2.0)
-    # The same values: onnxruntime resizes in 3D voxel by voxel, but copies whole rows quickly.
-    for axis in (4, 3, 2):
-        x = torch.stack([x, x], dim=axis + 1).flatten(axis, axis + 1)
-    return x
-
-
-def _unshuffled(x: Tensor) -> Tensor:
-    """(n, 8c, x, y, z) to (n, c, 2x, 2y, 2z)."""
-    n, channels, depth, height, width = x.shape
-    x = x.reshape(n, channels // 8, 2, 2, 2, depth, height, width).permute(0, 1, 5, 2, 6, 3, 7, 4)
-    return x.reshape(n, channels // 8, 2 * depth, 2 * height, 2 * width)

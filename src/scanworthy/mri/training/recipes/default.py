@@ -1,7 +1,7 @@
 """Our recipe, which trains on a CPU. docs/methods.md gives the reason for each departure from the paper."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
@@ -25,15 +25,10 @@ class DefaultRecipe(Recipe):
     task: Optimisation = LinearDecay(steps=2000, rate=3e-3, norm_steps=1200)
     teacher: Optimisation = LinearDecay(steps=200, rate=7e-4)
     student: Optimisation = LinearDecay(steps=3200, rate=1e-3)
-    grader: Optimisation | None = LinearDecay(steps=4800, rate=1.5e-3, norm_steps=300)
 
     augments = True
     teacher_shares = (0.15, 0.85)
     consistency_weight = 0.05
-
-    def continued(self) -> "DefaultRecipe":
-        """For networks that start from trained ones, whose batch norm is settled."""
-        return replace(self, student=LinearDecay(steps=600, rate=5e-4), grader=LinearDecay(steps=2800, rate=1e-3))
 
     def segmenter(self, causes: int, guides: Sequence[nn.Module] = ()) -> nn.Module:
         network = FastSegmenter(causes)

@@ -24,7 +24,6 @@ class PaperRecipe(Recipe):
     task: Optimisation = _EVERY_NETWORK
     teacher: Optimisation = _EVERY_NETWORK
     student: Optimisation = _EVERY_NETWORK
-    grader: Optimisation | None = None
 
     augments = False
     teacher_shares = (0.5, 0.5)

@@ -3,9 +3,8 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from scanworthy.images.volumes.arrays import Array, Vector, namespace, other_axes, to_numpy
+from scanworthy.images.volumes.arrays import Vector, other_axes
 
-PROFILES = 6
 BINS = 64
 LINE_BINS = 128
 _FINEST_PER_MM = 0.72  # The edge of k-space for 0.7 mm voxels.
@@ -13,19 +12,18 @@ _LINES_APART_MM = 5
 _TAPER_MM = 8
 
 
-def spectral_profiles(volume: Array) -> np.ndarray:
-    """(3 axes, PROFILES, BINS), from the centre of k-space to its edge, each of order 1.
+def spectral_profiles(volume: np.ndarray) -> np.ndarray:
+    """(3 axes, 6, BINS), from the centre of k-space to its edge, each of order 1.
 
     The profiles are the mean log amplitude of each plane, its step from the plane before, its peak,
     that peak over its neighbours', the cepstrum (which peaks at the shift of any copy of the head), and
     the position itself.
     """
-    xp = namespace(volume)
-    log_amplitude = xp.log(xp.abs(xp.fft.rfftn(volume, norm="ortho")) + 1e-4)
+    log_amplitude = np.log(np.abs(np.fft.rfftn(volume, norm="ortho")) + 1e-4)
     profiles = []
     for axis, size in enumerate(volume.shape):
-        mean = to_numpy(xp.mean(log_amplitude, axis=other_axes(axis)))
-        peak = to_numpy(xp.max(log_amplitude, axis=other_axes(axis)))
+        mean = log_amplitude.mean(axis=other_axes(axis))
+        peak = log_amplitude.max(axis=other_axes(axis))
         half = np.arange(size // 2 + 1)
         if axis < 2:  # The real FFT has already folded the last axis.
             mean, peak = (mean[half] + mean[-half]) / 2, np.maximum(peak[half], peak[-half])
@@ -44,7 +42,7 @@ def spectral_profiles(volume: Array) -> np.ndarray:
 
 
 def line_profiles(volume: np.ndarray, spacing_mm: Vector) -> np.ndarray:
-    """(3 axes, PROFILES, LINE_BINS): the mean spectrum of lines through the scan, at its own resolution.
+    """(3 axes, 6, LINE_BINS): the mean spectrum of lines through the scan, at its own resolution.
 
     Bins are in cycles per millimetre, so a voxel size only sets where the profiles end. They are the log
     amplitude, its slope, its departure from its neighbours', its cepstrum (by millimetres of shift), whether

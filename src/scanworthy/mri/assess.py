@@ -1,0 +1,87 @@
+"""From a volume to its assessment: survey it, grade its slices, and segment it if that can be trusted."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from scanworthy.images.volumes.volume import Volume
+from scanworthy.models.runtime import Runtime
+from scanworthy.mri import coverage, tissues
+from scanworthy.mri.assessment import Assessment, Evidence, Finding, RefusalError
+from scanworthy.mri.calibration import Calibration, on_scale
+from scanworthy.mri.metrics import Metrics, measure_metrics
+from scanworthy.mri.observe import Observation, observe
+from scanworthy.mri.prepare import WorkingGrid
+from scanworthy.mri.processing import recognise_processing
+from scanworthy.mri.segment import Segmentation, segment
+from scanworthy.mri.summarise import summarise
+
+_AIR_MM = 50  # Round the brain, for the halo.
+
+
+@dataclass(frozen=True)
+class SliceModel:
+    """`spacing_mm` is the segmenter's."""
+
+    surveyor: Runtime
+    grader: Runtime
+    segmenter: Runtime
+    spacing_mm: float
+    calibration: Calibration
+
+    def assess(self, volume: Volume) -> Assessment:
+        seen, calibration = observe(self.surveyor, self.grader, volume), self.calibration
+        if not seen.is_brain:
+            raise RefusalError("No brain was found: this looks like a phantom, noise or another part of the body.")
+        severities, ratings = on_scale(seen.grades.severities, calibration.scales), calibration.ratings
+        misorientation = coverage.check_orientation(seen.survey)
+        gaps = coverage.check_coverage(seen, calibration.tolerated_missing_ml)
+        findings, segmentation, metrics = [*misorientation, *gaps], None, None
+
+        why_not = "the orientation is wrong" if misorientation else "part of the brain is missing" if gaps else ""
+        why_not = why_not or tissues.unsuited(seen, self.spacing_mm)
+        if not why_not:
+            segmentation, image = segment(self.segmenter, seen, self.spacing_mm, severities)
+            if why_not := tissues.implausible(segmentation, image, calibration.tissues):
+                findings.append(Finding(f"No grey-matter figures: {why_not}. Check the age, and the contrast by eye."))
+            metrics = measure(seen, segmentation) if ratings.trust(seen.grades) else None
+        trusted = None if why_not else segmentation
+        familiar = calibration.familiarity.trust(seen.grades) > 0.5
+        return Assessment(
+            severities=severities,
+            quality=ratings.quality(severities, seen.grades, metrics),
+            quality_limits=ratings.limits,
+            findings=findings,
+            features=np.concatenate(
+                [seen.grades.brain_features, seen.grades.slice_features, severities], dtype=np.float32
+            ),
+            evidence=Evidence(
+                seen.upright,
+                volume.grid,
+                seen.brain_box,
+                seen.brain_level,
+                [replace(one, maps=on_scale(one.maps, calibration.scales)) for one in seen.grades.slices],
+                seen.survey,
+                lacks_brain=bool(gaps and seen.survey),
+                misoriented=bool(misorientation),
+            ),
+            contrast=seen.grades.contrast,
+            processing=recognise_processing(seen),
+            segmentation=trusted,
+            grey_matter=summarise(trusted, severities, calibration.errors, familiar) if trusted else None,
+            why_unsegmented=why_not,
+        )
+
+
+def measure(seen: Observation, segmentation: Segmentation) -> Metrics:
+    spacing_mm = segmentation.working.spacing_mm
+    whole = seen.working if spacing_mm == seen.working.spacing_mm else WorkingGrid.covering(seen.upright, spacing_mm)
+    wide = whole.around(seen.brain_box, _AIR_MM)[0]
+    starts = [
+        int(np.searchsorted(w, p[0])) for w, p in zip(wide.positions, segmentation.working.positions, strict=True)
+    ]
+    padding = [
+        (at, len(w) - at - n) for at, w, n in zip(starts, wide.positions, segmentation.labelled.shape, strict=True)
+    ]
+    grey, brain = (np.pad(part, padding) for part in (segmentation.foreground, segmentation.labelled))
+    return measure_metrics(wide.sampled(seen.upright.voxels), grey, brain, spacing_mm)

@@ -1,0 +1,81 @@
+"""`quality`: the rating that people are expected to give, from 0 to 1."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from scanworthy.mri.grade import Grades
+from scanworthy.mri.metrics import Metrics
+from scanworthy.mri.ratings import POOR
+
+# Harm is the 3-norm of the severities, so the worst decides and others add a little.
+_HARM_NORM = 3
+_HARM_OF_REVIEW, _HARM_OF_FAIL, _HARM_OF_NOTHING = 0.315, 0.63, 1.1  # The first is two artefacts at 0.25.
+
+
+@dataclass(frozen=True)
+class Familiarity:
+    """Whether a scan looks as some known scans do, by the mean square of its standardised features.
+
+    No known scan lay beyond `furthest`.
+    """
+
+    mean: Sequence[float]
+    scale: Sequence[float]
+    furthest: float
+
+    def distance(self, grades: Grades) -> float:
+        return float(np.mean(((grades.brain_features - self.mean) / self.scale) ** 2))
+
+    def trust(self, grades: Grades) -> float:
+        """From 1 for a scan like them, to 0."""
+        return float(np.interp(self.distance(grades) / self.furthest, (1.5, 3), (1, 0)))
+
+
+def rating_terms(grades: Grades, metrics: Metrics) -> tuple[np.ndarray, np.ndarray]:
+    """The metrics' logarithms, and the grader's features. Where the air was masked, those of the brain alone."""
+    if metrics.halo is None:
+        return np.log([metrics.grain, metrics.edge_noise]), grades.brain_features
+    logs = np.log([metrics.grain, metrics.edge_noise, max(metrics.halo, 1e-3)])
+    return logs, np.concatenate([grades.brain_features, grades.slice_features])
+
+
+@dataclass(frozen=True)
+class RatingModel:
+    """Each of `fits`, `with_air` and `without_air`, is an intercept and weights that give a rating's log-odds.
+
+    They hold only for scans like the rated ones. Any other is rated from its severities: `best` if it has none.
+    Few scans that people rated good fall under `review_below`.
+    """
+
+    best: float
+    review_below: float
+    familiarity: Familiarity | None = None
+    fits: Mapping[str, Sequence[float]] | None = None
+
+    @classmethod
+    def from_manifest(cls, fields: Mapping[str, Any]) -> "RatingModel":
+        return cls(**{**fields, "familiarity": fields["familiarity"] and Familiarity(**fields["familiarity"])})
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """Under which a scan fails, and under which it needs review."""
+        return min(POOR, self.review_below), self.review_below
+
+    def trust(self, grades: Grades) -> float:
+        return self.familiarity.trust(grades) if self.familiarity else 0.0
+
+    def quality(self, severities: np.ndarray, grades: Grades, metrics: Metrics | None) -> float:
+        """Few rated scans have a plain artefact, so what one takes off follows the verdict's limits."""
+        harm, (fail_below, review_below) = np.linalg.norm(severities, _HARM_NORM), self.limits
+        rating = np.interp(harm, (0, _HARM_OF_REVIEW), (self.best, review_below))
+        if metrics and self.fits:
+            metrics = metrics if "with_air" in self.fits else replace(metrics, halo=None)
+            weights = self.fits["without_air" if metrics.halo is None else "with_air"]
+            fitted = special.expit(np.concatenate([[1], *rating_terms(grades, metrics)]) @ weights)
+            rating += self.trust(grades) * (min(fitted, self.best) - rating)
+        kept = np.interp(harm, (_HARM_OF_REVIEW, _HARM_OF_FAIL, _HARM_OF_NOTHING), (1, fail_below / review_below, 0))
+        return float(rating * kept)

@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+from scipy import special
+
+from scanworthy.mri.grade import Grades
+from scanworthy.mri.metrics import Metrics
+from scanworthy.mri.training.calibration import ratings
+from scanworthy.mri.training.calibration.errors import Case, fit_errors
+from scanworthy.mri.training.calibration.grades import fit_scale
+
+NONE = np.zeros(7)
+
+
+def grades(features):
+    return Grades((), NONE, "T1w", {}, np.asarray(features, float), np.zeros(2))
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    """Ratings follow the halo closely, and the features loosely."""
+    rng, rated = np.random.default_rng(0), []
+    for index, truth in enumerate(rng.normal(1, 0.6, 100)):
+        halo, (grain, edge_noise) = np.exp(-4.3 - truth / 2 + rng.normal(0, 0.05)), np.exp(rng.normal(-2.5, 0.1, 2))
+        seen = grades(truth + rng.normal(0, 1.2, 6))
+        views = [ratings.View(seen, NONE, Metrics(air, grain, edge_noise)) for air in (halo, None)]
+        rated.append(ratings.Rated(views, special.expit(truth), str(index)))
+    return rated, *ratings.calibrate_quality(rated, 0)
+
+
+def test_the_rating_fit_recovers_a_known_rule(fitted):
+    _, model, figures = fitted
+    assert figures["quality_spearman"] > 0.95 > figures["masked_spearman"] > 0.6
+    assert model.quality(NONE, grades(np.ones(6)), Metrics(np.exp(-4.3), 0.08, 0.08)) == pytest.approx(0.5, abs=0.05)
+
+
+def test_masking_does_not_draw_scans_towards_the_mean(fitted):
+    rated, model, _ = fitted
+    whole, masked = np.transpose([[model.quality(NONE, v.grades, v.metrics) for v in scan.views] for scan in rated])
+    assert masked.std() == pytest.approx(whole.std(), rel=0.15)
+
+
+def test_an_unfamiliar_scanner_is_rated_by_its_severities_alone(fitted):
+    model, foreign = fitted[1], grades(np.full(6, 40))
+    assert {model.quality(NONE, foreign, Metrics(halo, 0.08, 0.08)) for halo in (0.001, 0.1, None)} == {model.best}
+    falling = [model.quality(np.eye(7)[0] * severity, foreign, None) for severity in (0.1, 0.24, 0.5, 0.7, 1)]
+    assert falling == sorted(falling, reverse=True)
+    assert falling[1] > model.limits[1] > falling[2]
+    assert falling[3] < model.limits[0]
+
+
+def test_too_few_ratings_are_not_fitted(fitted):
+    assert ratings.calibrate_quality(fitted[0][:20], 0) == (ratings.UNRATED, {})
+
+
+def cases(count, seed, offset=0.0):
+    rng = np.random.default_rng(seed)
+    risks, severities = (
+        rng.uniform(0.1, 0.3, count),
+        np.eye(14, 7)[rng.integers(14, size=count)] * rng.uniform(size=(count, 1)),
+    )
+    errors = offset + np.abs(rng.normal(0, 0.01 + 0.1 * severities[:, 2] ** 2))
+    return [Case(n % 8, "", risks[n], severities[n], risks[n] / 2, errors[n], 0.3) for n in range(count)]
+
+
+def test_the_volumes_interval_holds_for_90_percent_of_new_cases_and_widens_for_other_scanners():
+    errors = fit_errors(cases(400, 0), cases(30, 1, offset=0.1))
+    assert errors.shortfall(0.2, NONE) == pytest.approx(0.1, rel=0.01)
+    for new, familiar in ((cases(3000, 2), True), (cases(3000, 3, offset=0.1), False)):
+        held = [case.volume_error <= errors.margin(case.shortfall, case.severities, familiar) for case in new]
+        assert np.mean(held) == pytest.approx(0.9, abs=0.05)
+    assert fit_errors(cases(100, 0), []).margin(0.1, NONE, familiar=False) is None
+
+
+def test_visible_lies_above_clean_scans_and_below_real_cases():
+    clean, just_visible, plain, none = np.linspace(0, 0.1, 21), np.linspace(0.35, 0.45, 9), np.full(9, 0.7), np.zeros(0)
+
+    def severity(output, *kinds):
+        return np.interp(output, *fit_scale(*kinds))
+
+    assert severity(0.3, clean, just_visible, plain, none) < 0.25 < severity(0.4, clean, just_visible, plain, none)
+    assert severity(0.7, clean, just_visible, plain, none) == pytest.approx(0.6)
+    assert (
+        severity(0.1, clean, just_visible, plain, np.full(5, 0.3))
+        < 0.25
+        < severity(0.3, clean, just_visible, plain, np.full(5, 0.3))
+    )
+    assert severity(0.45, 5 * clean, just_visible, plain, none) < 0.25
