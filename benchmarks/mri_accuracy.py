@@ -22,7 +22,7 @@ from scanworthy.mri.ratings import GOOD, POOR, read_ratings
 from scanworthy.mri.summarise import dice
 from scanworthy.mri.verdict import VISIBLE
 from scanworthy.stats import auc, spearman
-from scanworthy.tables.patients import patient_of
+from scanworthy.tables.patients import patient_of, read_with_patients
 from scanworthy.tables.reading import read_table
 
 OUTSIDE = ("motion", "noise", "blur", "spike", "bias", "ghosting", "wrap")
@@ -177,7 +177,7 @@ def main():
     parser.add_argument("--model", type=Path)
     parser.add_argument("--only", nargs="+", default=["scanners", "fine", "ixi", "thick", "maps", "ratings"])
     options = parser.parse_args()
-    data, ixi = options.data, read_table(options.data / "ixi" / "scans.csv", ("image",))
+    data, ixi = options.data, read_with_patients(options.data / "ixi" / "scans.csv", ("image",))
     held_out = [row for row in ixi if row.cells["split"] == "val"]
     malc = sorted((data / "malc" / "images").iterdir())
     fine = [*malc, SAMPLE, data / "mri-files" / "philips-mprage-dicom"]

@@ -1,4 +1,7 @@
-"""Installs the base package from a built wheel and from a git URL, and uses it outside the checkout, offline."""
+"""Installs the base package, and uses it outside the checkout, offline.
+
+A built wheel gets the lowest versions that it allows of its dependencies, and a git URL gets the locked ones.
+"""
 
 import argparse
 import os
@@ -6,7 +9,11 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import tomllib
 from pathlib import Path
+
+import nibabel as nib
+import pydicom
 
 ROOT = Path(__file__).resolve().parents[1]
 # Every process of the new environment, workers too, refuses to connect anywhere.
@@ -23,14 +30,30 @@ def run(*command, **options):
     return subprocess.run(list(map(str, command)), check=True, **options)
 
 
-def install(requirement, folder, python):
+def install(requirements, folder, python):
     run("uv", "venv", "--quiet", "--python", python, folder)
-    run("uv", "pip", "install", "--quiet", "--python", folder, "--constraints", ROOT / "requirements.lock", requirement)
+    run("uv", "pip", "install", "--quiet", "--python", folder, *requirements)
     packages = next(folder.glob("[lL]ib/**/site-packages"))
     assert not (packages / "torch").exists()
     (packages / "offline.py").write_text(OFFLINE)
     (packages / "offline.pth").write_text("import offline\n")
     return shutil.which("scanworthy", path=folder / ("Scripts" if os.name == "nt" else "bin"))
+
+
+def write_series(folder):
+    """The demo's head as JPEG-LS DICOM, which only a recent converter reads."""
+    sys.path.append(str(ROOT / "tests"))
+    from builders import write_dicom
+
+    head = nib.load(ROOT / "src/scanworthy/mri/sample/colin27.nii.gz").slicer[::2, ::2, ::2]
+    for file in write_dicom(folder, head.get_fdata(), head.affine):
+        (data := pydicom.dcmread(file)).compress(pydicom.uid.JPEGLSLossless)
+        data.save_as(file)
+
+
+def lowest_versions():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    return ["--resolution", "lowest-direct", "--only-binary", ":all:", *project["dependencies"]]
 
 
 def use(scanworthy, work, walkthrough):
@@ -39,6 +62,7 @@ def use(scanworthy, work, walkthrough):
         ["demo", "--out", "demo"],
         ["mri", "simulate", "demo/demo-scans/colin27.nii.gz", "noisy.nii.gz", "--artefact", "noise=0.5"],
         ["mri", "check", "noisy.nii.gz", "--out", "qc", "--maps"],
+        ["mri", "check", walkthrough.parent / "dicom", "--out", "qc"],
         ["fetal", "check", walkthrough / "new", "--out", "fetal"],
         ["rank", "score", walkthrough / "new", "--model", walkthrough / "model", "--out", "scores.csv", "--report"],
     ):
@@ -65,10 +89,11 @@ with tempfile.TemporaryDirectory() as name:
         "fetal",
         capture_output=True,
     )
+    write_series(scratch / "dicom")
     run("uv", "build", "--quiet", "--wheel", "--out-dir", scratch, ROOT)
-    requirements = {"wheel": next(scratch.glob("*.whl"))}
+    requirements = {"wheel": [next(scratch.glob("*.whl")), *lowest_versions()]}
     if (ROOT / ".git").exists():
-        requirements["git"] = f"scanworthy @ git+{ROOT.as_uri()}"
+        requirements["git"] = [f"scanworthy @ git+{ROOT.as_uri()}", "--constraints", ROOT / "requirements.lock"]
     for kind, requirement in requirements.items():
         use(install(requirement, scratch / kind, python), scratch / f"{kind}-work", scratch / "walkthrough")
         print(f"The base install from the {kind} works.")

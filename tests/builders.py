@@ -11,7 +11,7 @@ from pathlib import Path
 import av
 import nrrd
 import numpy as np
-from pydicom import Dataset, FileMetaDataset, uid
+from pydicom import Dataset, FileMetaDataset, dcmread, uid
 from scipy import ndimage
 
 TO_LPS = np.diag([-1, -1, 1, 1])
@@ -117,7 +117,9 @@ def write_dicom(folder, voxels, affine, number=1, enhanced=False, **tags):
     return files
 
 
-def write_video(path, frames, codec="libx264", times_ms=None, rotation=0, **options):
+def write_video(
+    path, frames, codec="libx264", times_ms=None, rotation=0, mirrored=False, aspect=None, x264=None, **options
+):
     with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream(
             codec,
@@ -128,8 +130,12 @@ def write_video(path, frames, codec="libx264", times_ms=None, rotation=0, **opti
         encoder.pix_fmt, encoder.bit_rate = "yuvj420p" if codec == "mjpeg" else "yuv420p", 8_000_000
         if times_ms:
             encoder.time_base = stream.time_base = Fraction(1, 1000)
-        if rotation:
-            stream.set_display_rotation(rotation)
+        if rotation or mirrored:
+            stream.set_display_rotation(rotation, hflip=mirrored)
+        if aspect:
+            encoder.sample_aspect_ratio = aspect
+        if x264:
+            encoder.options = {"x264-params": x264}
         for index, pixels in enumerate(frames):
             frame = av.VideoFrame.from_ndarray(pixels, "rgb24" if pixels.ndim == 3 else "gray")
             if times_ms:
@@ -148,6 +154,18 @@ def ultrasound(pixels, photometric="MONOCHROME2", **tags):
 
 def stored(data, path):
     data.save_as(path, enforce_file_format=True)
+    return path
+
+
+def resaved(path, bare=False, deflated=False, **tags):
+    """A DICOM file again: with other tags, deflated, or as an old system leaves it, without preamble or meta."""
+    data = dcmread(path)
+    data.update(tags)
+    if deflated:
+        data.file_meta.TransferSyntaxUID = uid.DeflatedExplicitVRLittleEndian
+    if bare:
+        data.preamble, data.file_meta = None, FileMetaDataset()
+    data.save_as(path, implicit_vr=bare, little_endian=True)
     return path
 
 

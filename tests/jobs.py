@@ -2,6 +2,8 @@
 
 import errno
 import os
+import tempfile
+import time
 
 from scanworthy.errors import InputError
 
@@ -18,3 +20,13 @@ def work(file):
         raise OSError(errno.ENOSPC, "No space left on device")
     file.with_suffix(".out").write_text(text)
     return [{"text": text, "threads": os.environ.get("OMP_NUM_THREADS")}], [file.with_suffix(".out").name]
+
+
+def nap(task):
+    start = time.time()
+    time.sleep(0.3)
+    return start, time.time()
+
+
+def litter(task):
+    return tempfile.mkdtemp()

@@ -1,20 +1,41 @@
-"""How many cores this process may use, which on a shared machine is not how many it has."""
+"""How many cores and how much memory this process may use, which on a shared machine is not how much it has."""
 
 import math
 import os
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+_CGROUPS, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
 def allowed_cores() -> int:
     """By the affinity that a scheduler sets, and by a container's quota."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    try:
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
-    except (OSError, ValueError):  # No cgroups, or the quota is "max".
-        return cores
-    return max(1, min(cores, math.ceil(quota / period)))
+    quotas = [*_limits("cpu", "cpu.max"), *_limits("cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us")]
+    return min([cores, *(math.ceil(quota / period) for quota, period in quotas)])
+
+
+def allowed_bytes() -> float:
+    limits = [float(limit) for name in ("memory.max", "memory.limit_in_bytes") for (limit,) in _limits("memory", name)]
+    with suppress(AttributeError, ValueError):  # Windows does not say.
+        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    return min(limits, default=math.inf)
+
+
+def _limits(controller: str, *names: str) -> Iterator[list[int]]:
+    """The numbers in these files, for each cgroup (version 1 or 2) that sets a limit: this process's, or one above."""
+    groups = {PurePosixPath()}
+    with suppress(OSError):
+        for _, controllers, path in (line.split(":", 2) for line in _MEMBERSHIP.read_text().splitlines()):
+            if not controllers or controller in controllers.split(","):
+                own = PurePosixPath(path.lstrip("/"))
+                groups |= {own, *own.parents}
+    for folder in (mount / group for mount in (_CGROUPS, _CGROUPS / controller) for group in groups):
+        with suppress(OSError, ValueError):  # No such file, or the limit is "max".
+            if min(numbers := [int(word) for name in names for word in (folder / name).read_text().split()]) > 0:
+                yield numbers
 
 
 def allowed_threads() -> int:

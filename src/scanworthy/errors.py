@@ -1,8 +1,13 @@
 """The errors that a user can cause, and so can put right."""
 
+import errno
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+OUT_OF_MEMORY = "Memory ran out while working on this file; allow more, or use fewer --jobs."
 
 
 class UsageError(ValueError):
@@ -54,14 +59,21 @@ def reading(source: str | PathLike[str]) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:
+        if isinstance(error, OSError) and error.errno in _NO_ROOM:
+            raise  # No fault of this file's, and it would befall every other.
         raise InputError(source, describe_failure(error)) from error
 
 
 def describe_failure(error: Exception) -> str:
-    """A finding for whatever a library raised while reading a file."""
+    """A finding for whatever a library raised while reading a file. Its own words could quote the header."""
+    if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
+        return OUT_OF_MEMORY
     if isinstance(error, FileNotFoundError):
         return "The file does not exist, or points to one that does not."
-    if isinstance(error, OSError) and error.strerror:
-        return f"The file cannot be read: {error.strerror.lower()}."
-    detail = (str(error).splitlines() or [type(error).__name__])[0].strip(". ")
-    return f"The file is truncated or damaged ({detail[:160]}); copy or export it again."
+    if isinstance(error, OSError) and error.errno:
+        return f"The file cannot be read: {os.strerror(error.errno).lower()}."
+    return damage()
+
+
+def damage(detail: str = "") -> str:
+    return f"The file is truncated or damaged{f' ({detail})' * bool(detail)}; copy or export it again."

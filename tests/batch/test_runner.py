@@ -1,16 +1,20 @@
+import itertools
 import os
 
 import jobs
 import pytest
 
 from scanworthy.batch import runner
-from scanworthy.batch.records import Records, place_name, signature
+from scanworthy.batch.contents import content_digests
+from scanworthy.batch.records import Records, signature
 from scanworthy.batch.workers import Workers
 
 
 def run(folder, settings="", extras=(), batch_size=1):
-    tasks = [runner.Task(place_name(f), signature([f], settings), f) for f in sorted(folder.glob("*.in"))]
-    job = runner.Job(jobs.work, Records(folder / ".records", folder), "Test", extras)
+    records = Records(folder / ".records", folder)
+    contents = content_digests(sorted(folder.glob("*.in")), records)
+    tasks = [runner.Task(file.stem, signature(content, settings), file) for file, content in contents.items()]
+    job = runner.Job(jobs.work, records, "Test", extras)
     return {task.subject.stem: record for task, record in runner.run(job, tasks, Workers(2), batch_size)}
 
 
@@ -39,7 +43,7 @@ def test_a_rerun_does_only_what_is_new_changed_missing_or_failed(tmp_path):
     write(tmp_path, changed="9", new="6", spoilt="bad")
     os.utime(tmp_path / "changed.in", ns=(before.st_atime_ns, before.st_mtime_ns))
     (tmp_path / "lost.out").unlink()
-    (tmp_path / ".records" / f"{place_name(tmp_path / 'damaged.in')}.json").write_text('{"signa')
+    (tmp_path / ".records" / "damaged.json").write_text('{"signa')
     assert run(tmp_path)["changed"].rows[0]["text"] == "9"
     assert times_done(tmp_path) == {"same": 1, "new": 1} | dict.fromkeys(
         ["changed", "lost", "failed", "damaged", "spoilt"], 2
@@ -63,3 +67,18 @@ def test_a_full_disk_stops_the_run_and_keeps_what_was_done(tmp_path):
     write(tmp_path, c="3")
     assert len(run(tmp_path)) == 3
     assert times_done(tmp_path) == {"a": 1, "b": 1, "c": 2}
+
+
+def test_tasks_that_would_not_fit_in_memory_together_take_turns(monkeypatch):
+    monkeypatch.setattr("scanworthy.batch.workers.allowed_bytes", lambda: 4 * 2**30)
+    for needed, overlap in ((2**20, True), (2**31, False)):
+        spans = sorted(span for _, span in Workers(2).run(jobs.nap, range(6), lambda task, needed=needed: needed))
+        assert any(later[0] < earlier[1] for earlier, later in itertools.pairwise(spans)) == overlap
+
+
+def test_a_worker_that_is_stopped_leaves_no_temporary_file(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    results = Workers(1).run(jobs.litter, range(2))
+    assert next(results)[1].startswith(str(tmp_path))
+    results.close()
+    assert not list(tmp_path.iterdir())

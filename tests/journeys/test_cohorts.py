@@ -163,3 +163,12 @@ def test_a_wrong_bids_call_exits_2(dataset, monkeypatch, arguments, message):
     done = bids(dataset, *arguments)
     assert done.returncode == 2
     assert message in done.stderr
+
+
+def test_ctrl_c_during_imports_prints_nothing(tmp_path):
+    (tmp_path / "typer.py").write_text("import signal\nsignal.raise_signal(signal.SIGINT)")
+    process = scanworthy(
+        "--help", env=os.environ | {"PYTHONPATH": str(tmp_path)},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    )  # fmt: skip
+    assert (process.communicate()[1], process.returncode) == ("", 130)

@@ -14,7 +14,6 @@ from PIL import Image
 from studies import answer_truly
 
 from scanworthy import cli
-from scanworthy.cli import bids
 from scanworthy.study.session import Session
 from scanworthy.study.store import Study
 
@@ -65,7 +64,7 @@ def test_the_examples_run(tmp_path, monkeypatch, run, inputs, encoder, page):
         if kind == "python":
             exec(body, names)
         for program, *arguments in (shlex.split(line, comments=True) for line in body.splitlines() if kind == "sh"):
-            status, printed = run(*arguments, main={"scanworthy": cli.main, "scanworthy-bids": bids.main}[program])
+            status, printed = run(*arguments, main={"scanworthy": cli.main, "scanworthy-bids": cli.bids_main}[program])
             assert status == 0, printed.err
 
 
@@ -81,7 +80,7 @@ SYNOPSES = [
 def test_a_synopsis_names_only_real_options(run, synopsis):
     program, *words = synopsis.split()
     is_bids = program == "scanworthy-bids"
-    status, printed = run(*words[: 2 * (not is_bids)], "--help", main=bids.main if is_bids else cli.main)
+    status, printed = run(*words[: 2 * (not is_bids)], "--help", main=cli.bids_main if is_bids else cli.main)
     assert status == 0
     assert set(re.findall(r"--[\w-]+", synopsis)) <= set(re.findall(r"--[\w-]+", printed.out))
 

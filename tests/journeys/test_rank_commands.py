@@ -66,6 +66,8 @@ def test_scoring_needs_no_torch_and_survives_a_bad_file(tmp_path, model):
     page = (tmp_path / "s.html").read_text()
     assert page.count("<img") == 15
     assert not re.search("<b>é|Secret|https?://", page)
+    base_install("rank", "score", tmp_path / "cine", "--model", model, "--out", tmp_path / "s.csv")
+    assert not (tmp_path / "s.html").exists()
 
 
 def test_onnx_scores_are_torchs_alone_or_in_any_batch(model, encoder):

@@ -23,6 +23,8 @@ def read(tmp_path):
         ("image,grade a,2 b,1 c,1 d,0 a,2", {}),
         ("Image;Score a;0,9 b;-0,5 c;-0,5 d;-3", {}),
         ("image,score,blur a,0,1 b,0,5 c,0,5 d,0,9", {"column": "Blur", "higher_is_better": False}),
+        ("image,grade a,Good b,medium c,Medium d,Poor", {"order": ["poor", "Medium", "Good"]}),
+        ("image,rank,rater a,1,Anna b,2,anna c,2,ANNA d,4,Anna", {}),
         ("image,grade,rater a,3,x b,1,x b,3,y c,2,y d,1,y", {}),
     ],
 )
@@ -71,3 +73,10 @@ def test_a_bad_table_names_the_row_or_the_choice(read, text, message):
 def test_another_column_needs_its_direction(read):
     with pytest.raises(UsageError, match="which way"):
         read("image,blur a,1 b,2", column="blur")
+
+
+def test_grades_in_words_need_their_order(read):
+    with pytest.raises(InputError, match=r"holds words.*--order"):
+        read("image,grade a,Good b,Poor")
+    with pytest.raises(InputError, match=r"Row 3.*not in --order"):
+        read("image,grade a,Good b,Fair", order=["Poor", "Good"])

@@ -140,6 +140,7 @@ def test_pictures_hold_no_header_and_a_new_crop_replaces_them_all(tmp_path):
     (tmp_path / "broken.png").write_text("no")
     (error,) = prepare_study([*inputs, tmp_path / "broken.png"], tmp_path / "study")
     assert "broken.png" in str(error)
+    Image.fromarray(frames[0]).save(tmp_path / "study" / "pictures" / f"{'0' * 32}.png")  # As a killed run leaves it.
     prepare_study([], tmp_path / "study", crop="0,16,96,96")
     for ending, frame_count in ((".png", 1), (".webp", 5)):
         (file,) = (tmp_path / "study" / "pictures").glob(f"*{ending}")
@@ -174,3 +175,8 @@ def test_a_guided_study_trains_a_ranker(tmp_path, run, encoder):
         assert StudyState(study).view("").features.shape == (70, 32)
     assert run("rank", "train", tmp_path / "study", "--out", tmp_path / "model", "--encoder", encoder)[0] == 0
     assert Ranker.load(tmp_path / "model").compare(speckle(100, 0.8), speckle(101, 0.2)).p_a_better > 0.8
+
+
+def test_a_raters_name_in_another_case_is_the_same_rater(tmp_path):
+    with closing(Study(make_study(tmp_path, 4, raters=["Anna", "anna"]))) as study:
+        assert list(study.tokens()) == ["Anna"]

@@ -1,15 +1,16 @@
 import numpy as np
 
-from scanworthy.tables.patients import patient_of
-from scanworthy.tables.reading import read_table
+from scanworthy.tables.patients import patient_of, read_with_patients
 from scanworthy.tables.splits import deal_folds
 
 
 def test_a_patient_is_the_patient_or_else_the_group_or_else_the_image(tmp_path):
     (tmp_path / "a.png").touch()
-    (tmp_path / "t.csv").write_text("image,patient,group\na.png,001,x\na.png,,x\na.png,,\n")
-    rows = read_table(tmp_path / "t.csv", ("image",))
-    assert [patient_of(row) for row in rows] == ["001", "x", str((tmp_path / "a.png").resolve())]
+    (tmp_path / "t.csv").write_text(
+        "image,patient,group\na.png,001,x\na.png,,\n" + "".join(f"a.png,,{g}\n" for g in "uvwx")
+    )
+    rows = read_with_patients(tmp_path / "t.csv", ("image",))
+    assert [patient_of(row) for row in rows] == ["001", str((tmp_path / "a.png").resolve()), *"uvwx"]
 
 
 def test_folds_keep_patients_whole_and_each_span_the_labels():

@@ -46,6 +46,8 @@ def test_an_interrupted_run_ends_where_an_unbroken_one_does(tmp_path):
 
 
 class Batched(BatchedObjective):
+    showings = 2
+
     def draw(self, rng):
         return [rng.normal(size=(16, 4)).astype("float32")]
 
@@ -56,7 +58,7 @@ class Batched(BatchedObjective):
 @pytest.mark.filterwarnings("ignore:.*(multi-threaded|worker processes)")
 def test_batches_that_workers_draw_ahead_train_the_same_network(tmp_path, monkeypatch):
     monkeypatch.setattr("scanworthy.training.loop.allowed_cores", lambda: 2)
-    stage = Stage("toy", LinearDecay(120, 0.05), Batched(), Batched(), 0, "toy")
+    stage = Stage("toy", LinearDecay(220, 0.05), Batched(), Batched(), 0, "toy")
     torch.manual_seed(0)
     fit(ahead := torch.nn.Linear(4, 4), stage, make_fabric("cpu"), tmp_path / "ahead")
     assert torch.equal(ahead.weight, trained(tmp_path / "in turn", stage)[0].weight)

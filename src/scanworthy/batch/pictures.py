@@ -6,10 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from scanworthy.batch import runner
-from scanworthy.batch.records import Record, Records, place_name, signature
+from scanworthy.batch.contents import content_digests
+from scanworthy.batch.records import Record, Records, signature
 from scanworthy.batch.runner import Job, Parallelism, Task
 from scanworthy.errors import UsageError
-from scanworthy.images.frames.read import find_pictures
+from scanworthy.files import short_digest
+from scanworthy.images.folders import find_files, say_passed_over
+from scanworthy.images.frames.read import UNREAD_PICTURES, pictures_among
 from scanworthy.progress import say
 
 Rows = list[dict[str, Any]]
@@ -30,11 +33,16 @@ def run_pictures(
     `settings` is all that decides the rows but the file. A clip that breaks off gets one row, of its error, so
     that its start is not taken for the whole.
     """
-    files = find_pictures(inputs)
-    if not files or not any(path.exists() for path in inputs):
+    listed = find_files(inputs)
+    files = pictures_among(listed)
+    say_passed_over(listed, files, UNREAD_PICTURES)
+    if not files or not any(path.exists() or path.is_symlink() for path in inputs):
         raise UsageError(f"There is no still or clip at {', '.join(map(str, inputs))}.")
     files = list(parallelism.share(files))
-    tasks = [Task(place_name(file), signature([file], settings), file.absolute()) for file in files]
+    # Copies share a task. The ending counts, as it says how a file is read.
+    contents = content_digests(files, records)
+    names = {file: short_digest(str(contents[file]), file.suffix.lower()) for file in files}
+    tasks = list({name: Task(name, signature(settings), file.absolute()) for file, name in names.items()}.values())
     # Small files go in batches, since a still takes less time than handing it to a worker.
     mean_bytes = sum(file.stat().st_size for file in files if file.is_file()) // (len(files) or 1)
     batch_size = max(1, min(_MOST_IN_BATCH, _BATCH_BYTES // (mean_bytes + 1)))
@@ -46,8 +54,8 @@ def run_pictures(
         ):
             done[task.name] = record
     finally:
-        for file, task in zip(files, tasks, strict=True):
-            if found := done.get(task.name):
+        for file, name in names.items():
+            if found := done.get(name):
                 rows += [row | {"path": str(file), "error": found.failure} for row in found.rows or [{}]]
                 if found.failure:
                     say(f"{file}: {found.failure}")

@@ -1,18 +1,16 @@
 """One small file for each input's result, so that any run can resume and shards can share a folder."""
 
-import hashlib
 import json
-import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from scanworthy import __version__
-from scanworthy.files import replacing
+from scanworthy.files import real_path, replacing, short_digest
 
 RECORDS = ".records"
-_SAMPLE_BYTES = 4096
 
 
 @dataclass(frozen=True)
@@ -20,6 +18,7 @@ class Record:
     """`signature` is of the input, model and options. `files` were written for it, relative to the output folder.
 
     `extras` name the optional outputs that were made. With a `failure` there are no rows, and a rerun tries again.
+    `origin` is whatever its command notes of where the input last lay.
     """
 
     signature: str
@@ -27,6 +26,7 @@ class Record:
     extras: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     failure: str = ""
+    origin: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -50,29 +50,25 @@ class Records:
         whole = not record.failure and set(extras) <= set(record.extras)
         return whole and all((self.root / file).exists() for file in record.files)
 
-    def discard(self, name: str, record: Record) -> None:
-        """Outputs of what an input used to be would now mislead."""
-        for path in ((self.root / file).resolve() for file in record.files):
-            if path.is_relative_to(self.root.resolve()):
+    def names(self) -> Iterator[str]:
+        return (file.stem for file in self.folder.glob("[!.]*.json"))
+
+    def under(self, name: str) -> "Records":
+        return Records(self.folder / name, self.root)
+
+    def delete_files(self, record: Record, kept: Collection[str]) -> None:
+        root = real_path(self.root)
+        for path in (self.root / file for file in record.files if file not in kept):
+            if real_path(path.parent).is_relative_to(root):
                 path.unlink(missing_ok=True)
+                with suppress(OSError):  # It holds more.
+                    path.parent.rmdir()
+
+    def discard(self, name: str, record: Record, kept: Collection[str]) -> None:
+        self.delete_files(record, kept)
         (self.folder / f"{name}.json").unlink(missing_ok=True)
 
 
-def place_name(path: Path) -> str:
-    return hashlib.sha256(os.fsencode(path.absolute())).hexdigest()[:20]
-
-
-def signature(files: Iterable[Path], *settings: object) -> str:
-    """Of each file's size and time, the middle of the first one, the settings and this release."""
-    digest = hashlib.sha256(repr((__version__, settings)).encode(errors="backslashreplace"))
-    for index, file in enumerate(files):
-        try:
-            status = file.stat()
-            digest.update(f"{status.st_size} {status.st_mtime_ns} ".encode())
-            if not index and file.is_file():
-                with file.open("rb") as stream:
-                    stream.seek(status.st_size // 2)
-                    digest.update(stream.read(_SAMPLE_BYTES))
-        except OSError:  # Reading it will say why.
-            digest.update(b"unreadable")
-    return digest.hexdigest()[:32]
+def signature(*facts: object) -> str:
+    """Of an input's content, the settings, and this release."""
+    return short_digest(__version__, facts)

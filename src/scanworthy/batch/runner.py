@@ -7,7 +7,7 @@ from typing import Any
 
 from scanworthy.batch.records import Record, Records
 from scanworthy.batch.workers import Workers
-from scanworthy.errors import InputError, UsageError
+from scanworthy.errors import OUT_OF_MEMORY, InputError, UsageError
 from scanworthy.progress import say, tracked
 
 _CRASHED = "The process died while working on this file, twice: it crashed a decoder, or memory ran out."
@@ -15,21 +15,30 @@ _CRASHED = "The process died while working on this file, twice: it crashed a dec
 
 @dataclass(frozen=True)
 class Task:
-    """`name` is its record's. `subject` is what the work is given; it is sent to a worker, so it is small."""
+    """`name` is its record's. `subject` is what the work is given; it is sent to a worker, so it is small.
+
+    `origin` goes into the record.
+    """
 
     name: str
     signature: str
     subject: Any
+    origin: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Job:
-    """`work` returns an input's rows and the files that it wrote, or raises InputError."""
+    """`work` returns an input's rows and the files that it wrote, or raises InputError.
+
+    `on_failure` may write files that tell of it. `memory` says how many bytes the work on a subject will take.
+    """
 
     work: Callable[[Any], tuple[list[dict[str, Any]], list[str]]]
     records: Records
     label: str
     extras: tuple[str, ...] = ()
+    on_failure: Callable[[Any, str], list[str]] | None = None
+    memory: Callable[[Any], int] | None = None
 
 
 @dataclass(frozen=True)
@@ -65,14 +74,17 @@ def run(job: Job, tasks: Sequence[Task], workers: Workers, batch_size: int = 1) 
 def _in_workers(job: Job, tasks: Sequence[Task], workers: Workers, size: int) -> Iterator[tuple[Task, Record]]:
     suspects: list[Task] = []
     batches = (tasks[start : start + size] for start in range(0, len(tasks), size))
-    for batch, records in workers.run(partial(_do_batch, job), batches):
+
+    def memory(batch: Sequence[Task]) -> int:
+        return max(job.memory(task.subject) for task in batch) if job.memory else 0
+
+    for batch, records in workers.run(partial(_do_batch, job), batches, memory):
         if records is not None:
             yield from zip(batch, records, strict=True)
         elif len(batch) > 1:
             suspects += batch
         else:
-            job.records.write(batch[0].name, record := Record(batch[0].signature, failure=_CRASHED))
-            yield batch[0], record
+            yield batch[0], _conclude(job, batch[0], failure=_CRASHED)
     if suspects:
         yield from _in_workers(job, suspects, workers, 1)
 
@@ -82,19 +94,30 @@ def _do_batch(job: Job, tasks: Sequence[Task]) -> list[Record]:
 
 
 def _do(job: Job, task: Task) -> Record:
-    earlier = job.records.read(task.name) or Record(task.signature)
-    if changed := earlier.signature != task.signature:
-        job.records.discard(task.name, earlier)
-    if changed or not job.records.is_complete(earlier, ()):
-        earlier = Record(task.signature, files=[f for f in earlier.files if (job.records.root / f).exists()])
     try:
         rows, files = job.work(task.subject)
-        record = Record(task.signature, rows, sorted({*job.extras, *earlier.extras}), sorted({*files, *earlier.files}))
     except InputError as error:
-        record = Record(task.signature, failure=error.finding)
+        return _conclude(job, task, failure=error.finding)
+    except MemoryError:
+        return _conclude(job, task, failure=OUT_OF_MEMORY)
     except (OSError, UsageError):  # A full disk or a wrong option would fail every input.
         raise
     except Exception as error:
-        record = Record(task.signature, failure=f"It could not be processed ({type(error).__name__}: {error}).")
+        return _conclude(job, task, failure=f"It could not be processed ({type(error).__name__}); please report this.")
+    return _conclude(job, task, rows, files)
+
+
+def _conclude(
+    job: Job, task: Task, rows: Sequence[dict[str, Any]] = (), files: Sequence[str] = (), failure: str = ""
+) -> Record:
+    """Earlier outputs of the same input and settings stay. Any others would now mislead."""
+    if failure and job.on_failure:
+        files = job.on_failure(task.subject, failure)
+    earlier, extras = job.records.read(task.name) or Record(task.signature), set(job.extras)
+    if earlier.signature == task.signature:
+        extras |= set(earlier.extras if job.records.is_complete(earlier, ()) else ())
+        files = [*files, *(file for file in earlier.files if (job.records.root / file).exists())]
+    job.records.delete_files(earlier, kept=files)
+    record = Record(task.signature, list(rows), sorted(extras), sorted(set(files)), failure, task.origin)
     job.records.write(task.name, record)
     return record

@@ -1,8 +1,11 @@
 """Running tasks in other processes, so that a crash costs one task. Workers import this first, so it stays light."""
 
+import math
 import multiprocessing
 import os
+import shutil
 import signal
+import tempfile
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -11,13 +14,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
-from scanworthy.cores import THREAD_VARIABLES, allowed_cores
+from scanworthy.cores import THREAD_VARIABLES, allowed_bytes, allowed_cores
 from scanworthy.errors import UsageError, missing_extra
 
 T = TypeVar("T")
 R = TypeVar("R")
 _SCHEDULER_LANES = 512  # Tasks on offer at once; the scheduler decides how many run.
 _CONNECT_S = 15
+_WORKER_BYTES = 300 * 2**20  # With its libraries and a model.
 
 
 @dataclass(frozen=True)
@@ -27,24 +31,36 @@ class Workers:
     jobs: int | None = None
     scheduler: str | None = None
 
-    def run(self, work: Callable[[T], R], tasks: Iterable[T]) -> Iterator[tuple[T, R | None]]:
-        """Each task with its result as it is done, or with None if it took its worker down twice."""
+    def run(
+        self, work: Callable[[T], R], tasks: Iterable[T], memory: Callable[[T], int] = lambda task: 0
+    ) -> Iterator[tuple[T, R | None]]:
+        """Each task with its result as it is done, or with None if it took its worker down twice.
+
+        A task waits until its `memory`, in bytes beyond a worker's own, fits beside that of the running ones.
+        """
         waiting = deque((task, False) for task in tasks)
         if not waiting:
             return
         with self._lanes(len(waiting)) as (new_lane, count, crashes):
             idle = [new_lane() for _ in range(count)]
-            running: dict[Future[R], tuple[Executor, T, bool]] = {}
+            running: dict[Future[R], tuple[Executor, T, bool, float]] = {}
+            spare = math.inf if self.scheduler else allowed_bytes() - count * _WORKER_BYTES
             while waiting or running:
                 while waiting and idle:
-                    lane, (task, retried) = idle.pop(), waiting.popleft()
+                    task, retried = waiting[0]
+                    # It may have died for want of memory, so its second try is alone.
+                    needed = 0 if self.scheduler else math.inf if retried else memory(task)
+                    if running and needed + sum(taken for *_, taken in running.values()) > spare:
+                        break
+                    lane = idle.pop()
                     try:
-                        running[lane.submit(work, task)] = lane, task, retried
+                        with _deferring_ctrl_c():
+                            future = lane.submit(work, task)
+                        running[future] = lane, *waiting.popleft(), needed
                     except BrokenExecutor:  # It was killed while idle.
                         idle.append(new_lane())
-                        waiting.appendleft((task, retried))
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    lane, task, retried = running.pop(future)
+                    lane, task, retried, _ = running.pop(future)
                     crashed = isinstance(future.exception(), crashes)
                     idle.append(new_lane() if crashed else lane)
                     if crashed and not retried:
@@ -68,14 +84,18 @@ class Workers:
                 executor = client.get_executor(pure=False)
                 yield lambda: executor, _SCHEDULER_LANES, KilledWorker
             return
-        count = min(tasks, self.jobs or allowed_cores())
+        count = min(tasks, self.jobs or max(1, int(min(allowed_cores(), allowed_bytes() / (2 * _WORKER_BYTES)))))
         # Someone who asks for one job is keeping the other cores for something else.
         threads = max(1, min(self.jobs or allowed_cores(), allowed_cores()) // count)
         pools, earlier = [], set(multiprocessing.active_children())
+        # A worker that is stopped cannot clear up, and its temporary files can hold a whole head.
+        scratch = tempfile.mkdtemp(prefix="scanworthy-")
 
         def new_lane() -> Executor:
             # A pool of one: in a larger one, a crash breaks every task and does not say which caused it.
-            pools.append(ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start_worker, (threads,)))
+            pools.append(
+                ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start_worker, (threads, scratch))
+            )
             return pools[-1]
 
         try:
@@ -85,14 +105,29 @@ class Workers:
                 child.terminate()
             for pool in pools:
                 pool.shutdown()
+            shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _start_worker(threads: int) -> None:
+@contextmanager
+def _deferring_ctrl_c() -> Iterator[None]:
+    """A worker that starts meanwhile inherits this, and so cannot be interrupted while it imports."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _start_worker(threads: int, scratch: str) -> None:
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))
-    follow_parent()
+    tempfile.tempdir = scratch
+    follow_parent(scratch)
 
 
-def follow_parent() -> None:
+def follow_parent(scratch: str | None = None) -> None:
     """In a child process: leave Ctrl-C to the parent, and end when it does, even if it is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
@@ -100,6 +135,8 @@ def follow_parent() -> None:
         parent = multiprocessing.parent_process()
         if parent:
             parent.join()
+            if scratch:
+                shutil.rmtree(scratch, ignore_errors=True)
             os._exit(1)
 
     threading.Thread(target=end_with_parent, daemon=True).start()

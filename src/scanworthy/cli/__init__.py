@@ -1,66 +1,62 @@
-"""The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
+"""The command line's entry points. They import nothing slow until Ctrl-C is taken care of."""
 
 import io
 import os
+import signal
 import sys
-from pathlib import Path
-from typing import Annotated
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import NoReturn
 
-import typer
-
-from scanworthy import __version__
-from scanworthy.cli import fetal, mri, rank, rank_training, study
-from scanworthy.cli.options import Seed, written_to
 from scanworthy.errors import InputError, UsageError
 from scanworthy.progress import say
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.add_typer(mri.app, name="mri")
-rank.app.add_typer(study.app)
-rank.app.add_typer(rank_training.app)
-app.add_typer(rank.app, name="rank")
-app.add_typer(fetal.app, name="fetal")
-app.add_typer(fetal.concepts_app, name="concepts")
+
+def main() -> None:
+    with _exit_statuses():
+        import_module("scanworthy.cli.app").app()
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(__version__)
-        raise typer.Exit
+def bids_main() -> None:
+    with _exit_statuses():
+        import_module("scanworthy.cli.bids").run()
 
 
-Version = Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")]
-
-
-@app.callback()
-def options(version: Version = False) -> None:
-    """Is this scan good enough for its task, and if not, why? For research; not a medical device."""
-
-
-@app.command()
-def demo(
-    out: Annotated[Path, typer.Option(help="The folder for the scans and the report.")] = Path("scanworthy-demo"),
-    seed: Seed = 0,
-) -> None:
-    """Check the Colin27 brain and corrupted copies of it, offline."""
-    from scanworthy.mri.cohort.demo import run_demo
-
-    rows = run_demo(out, seed)
-    for row in rows:
-        say(f"{Path(row['path']).name:40} {row['verdict']:7} {row['reason']}")
-    mri.finish(rows, written_to((out / "index.html").absolute(), None))
-
-
-def main(command: typer.Typer = app) -> None:
+@contextmanager
+def _exit_statuses() -> Iterator[None]:
     # OpenBLAS's idle threads otherwise spin for longer than its products here take.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name may not fit the terminal's encoding.
     try:
-        command()
+        with _stopping_cleanly():
+            yield
     except (InputError, UsageError) as error:
         say(f"Error: {error}")
         sys.exit(2)
     except OSError as error:
         say(f"Error: {error.filename or 'Writing failed'}: {error.strerror or error}.")
         sys.exit(2)
+
+
+@contextmanager
+def _stopping_cleanly() -> Iterator[None]:
+    """A scheduler's SIGTERM unwinds as Ctrl-C does. A library that is being imported may turn either into any error."""
+    received: list[int] = []
+
+    def stop(number: int, frame: object) -> NoReturn:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    heeded = [number for number in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(number) != signal.SIG_IGN]
+    before = {number: signal.signal(number, stop) for number in heeded}
+    try:
+        yield
+    except BaseException as error:
+        if not received or (isinstance(error, SystemExit) and error.code in (0, 1)):
+            raise
+        sys.exit(128 + received[0])
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

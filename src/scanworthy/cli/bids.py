@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from scanworthy import cli
 from scanworthy.cli import mri
+from scanworthy.cli.app import Version
 from scanworthy.cli.options import Scheduler, Shard, written_to
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -34,7 +34,10 @@ def check(
     device: mri.Device = "cpu",
     shard: Shard = None,
     scheduler: Scheduler = None,
-    version: cli.Version = False,
+    skip_validator: Annotated[
+        bool, Option("--skip-bids-validator", "--skip_bids_validator", help="Accepted; no validator is ever run.")
+    ] = False,
+    version: Version = False,
 ) -> None:
     """Check the structural scans of a BIDS data set. A rerun resumes. For research; not a medical device."""
     parallelism, options = mri.run_options(maps, report, model, ranker, jobs, device, shard, scheduler)
@@ -48,9 +51,8 @@ def check(
     mri.finish(rows, "The group level lists the scans." if partial else written_to(place, None))
 
 
-def main() -> None:
-    sys.argv[1:] = _repeated(sys.argv[1:])
-    cli.main(app)
+def run() -> None:
+    app(_repeated(sys.argv[1:]))
 
 
 def _repeated(arguments: list[str]) -> list[str]:

@@ -38,6 +38,7 @@ Encoder = Annotated[
 ]
 Column = Annotated[str | None, Option(help="The label's column, if not `rank`, `score` or `grade`.")]
 Direction = Annotated[bool | None, Option("--higher-is-better/--lower-is-better", help="Which way --column runs.")]
+Order = Annotated[str | None, Option(metavar="WORST,...,BEST", help="For labels in words, as in Poor,Medium,Good.")]
 OnlySet = Annotated[str | None, Option("--set", help="Learn from this set alone.")]
 
 
@@ -50,6 +51,7 @@ def train(
     encoder: Encoder = None,
     column: Column = None,
     higher_is_better: Direction = None,
+    order: Order = None,
     only_set: OnlySet = None,
     crop: CropBox = None,
     seed: Seed = 0,
@@ -59,7 +61,7 @@ def train(
     require_train_extra()
     if recipe == "paper" and method not in (None, Method.ORBNET, Method.ORBNET_PAPER):
         raise UsageError("The paper gives a recipe only for ORBNet; its baselines are tuned.")
-    examples, box = _read(labels, column, higher_is_better, only_set, crop)
+    examples, box = _read(labels, column, higher_is_better, order, only_set, crop)
     from scanworthy.cli.encoders import load_encoder
     from scanworthy.rank.training.train import train as run
 
@@ -87,6 +89,7 @@ def evaluate(
     encoder: Encoder = None,
     column: Column = None,
     higher_is_better: Direction = None,
+    order: Order = None,
     only_set: OnlySet = None,
     crop: CropBox = None,
     seed: Seed = 0,
@@ -94,7 +97,7 @@ def evaluate(
 ) -> None:
     """Compare every method on your labels, and see how far the best can be trusted."""
     require_train_extra("Evaluating")
-    read = {path: _read(path, column, higher_is_better, only_set, crop) for path in (labels, test) if path}
+    read = {path: _read(path, column, higher_is_better, order, only_set, crop) for path in (labels, test) if path}
     from scanworthy.cli.encoders import load_encoder
     from scanworthy.rank.evaluation.evaluate import Labelled
     from scanworthy.rank.evaluation.evaluate import evaluate as run
@@ -118,16 +121,23 @@ def evaluate(
 
 
 def _read(
-    labels: Path, column: str | None, higher_is_better: bool | None, only_set: str | None, crop: str | None
+    labels: Path,
+    column: str | None,
+    higher_is_better: bool | None,
+    order: str | None,
+    only_set: str | None,
+    crop: str | None,
 ) -> tuple[list["Example"], "Crop | None"]:
     from scanworthy.cli.study_labels import study_examples
     from scanworthy.images.frames.frame import Crop
     from scanworthy.rank.labels import read_labels
 
+    if order and higher_is_better is not None:
+        raise UsageError("--order runs from worst to best, so it needs no --higher-is-better or --lower-is-better.")
     if not labels.is_dir():
-        examples = read_labels(labels, column, higher_is_better, only_set)
-    elif crop or column:
-        raise UsageError("A study has its own crop and ranking, so --crop and --column do not apply.")
+        examples = read_labels(labels, column, higher_is_better, only_set, order.split(",") if order else ())
+    elif crop or column or order:
+        raise UsageError("A study has its own crop and ranking, so --crop, --column and --order do not apply.")
     else:
         examples, crop = study_examples(labels, only_set)
     return examples, Crop.parse(crop) if crop else None

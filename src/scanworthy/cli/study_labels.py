@@ -11,7 +11,6 @@ from scanworthy.scaling.ranking import own_scales, say_warnings
 from scanworthy.study.export import item_name, summaries
 from scanworthy.study.state import StudyState
 from scanworthy.study.store import Study
-from scanworthy.tables.patients import patient_or_image
 
 
 def study_examples(folder: Path, only_set: str | None) -> tuple[list[Example], str | None]:
@@ -28,8 +27,8 @@ def study_examples(folder: Path, only_set: str | None) -> tuple[list[Example], s
                 item = state.items[row["id"]]
                 # A volume's picture holds only some of its slices.
                 path = Path(item.path) if item.is_volume else study.pictures / item.picture
-                patient, name = patient_or_image(item.patient, item.path), Path(item_name(item)).name
-                examples.append(Example(path, None, patient, item.set, percentile, None, opinions[item.id], name))
+                known = opinions[item.id], Path(item_name(item)).name, item.path
+                examples.append(Example(path, None, item.patient, item.set, percentile, None, *known))
     if not examples:
         raise InputError(folder, "Nobody has answered yet, so there is no ranking to learn.")
     return examples, state.settings["crop"]

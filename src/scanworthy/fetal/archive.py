@@ -11,14 +11,15 @@ from scanworthy.batch.pictures import Rows, frame_cells, run_pictures
 from scanworthy.batch.records import RECORDS, Records
 from scanworthy.batch.runner import Parallelism
 from scanworthy.fetal.pipeline import Result, check_frames, load_model
-from scanworthy.files import PAGE_MARK, refuse_foreign
 from scanworthy.images.frames.frame import Crop
 from scanworthy.images.frames.read import read_frames
 from scanworthy.models.cache import load_once
 from scanworthy.models.folder import fingerprint
+from scanworthy.outputs import Outputs, unlisted_page
 from scanworthy.progress import count
 from scanworthy.tables.writing import write_table
 
+_TABLE, _PAGE = "frames.csv", "index.html"
 _NUMBERS = ("score", "p_transthalamic", "long_axis_px", "short_axis_px", "magnification", "angle_deg")
 _POINTS = tuple(f"{axis}_{end}" for axis in ("long", "short") for end in ("x1", "y1", "x2", "y2"))
 
@@ -26,9 +27,8 @@ _POINTS = tuple(f"{axis}_{end}" for axis in ("long", "short") for end in ("x1", 
 def check_pictures(
     inputs: Sequence[Path], out: Path, folder: Path, crop: Crop | None, report: bool, parallelism: Parallelism
 ) -> Rows:
-    table, page = out / "frames.csv", out / "index.html"
-    refuse_foreign(table, b"plane,score")
-    refuse_foreign(page, PAGE_MARK)
+    (outputs := Outputs(out, "fetal check")).claim(_TABLE, b"^path,frame,plane,score,p_transthalamic,")
+    (outputs.claim if report else outputs.adopt)(_PAGE, unlisted_page("Fetal ultrasound check"))
     version = fingerprint(folder, concepts.KIND)
     schema = load_once(version, load_model, folder.absolute()).schema
     further = ["in_view", "unshadowed", *(f"p_{name}" for name in schema.labelled if name != "transthalamic")]
@@ -36,13 +36,15 @@ def check_pictures(
 
     def write(rows: Rows) -> None:
         _mark_best(rows)
-        write_table(table, columns, (dict.fromkeys(columns, "") | row for row in rows))
+        with outputs.writing(_TABLE) as table:
+            write_table(table, columns, (dict.fromkeys(columns, "") | row for row in rows))
         if report:
             from scanworthy.fetal.page import write_report
 
-            write_report(rows, crop, page)
+            with outputs.writing(_PAGE) as page:
+                write_report(rows, crop, page)
         else:
-            page.unlink(missing_ok=True)
+            outputs.remove(_PAGE)
 
     rows_of, records = partial(_rows_of, folder.absolute(), version, crop), Records((out / RECORDS).absolute(), out)
     return run_pictures(inputs, rows_of, f"{version} {crop}", records, parallelism, write)
@@ -61,8 +63,7 @@ def _row(result: Result, schema: concepts.Schema) -> dict[str, Any]:
     for name, owner in schema.labelled.items():
         numbers.setdefault(f"p_{name}", known.get(name) if owner in ("", result.plane) else None)
     if result.axes:
-        ends = result.axes.points()[: 2 if result.short_axis_px is None else 4]
-        row |= {name: round(value, 1) for name, value in zip(_POINTS, sum(ends, ()), strict=False)}
+        row |= {name: round(value, 1) for name, value in zip(_POINTS, sum(result.points, ()), strict=False)}
         row["axes"] = [round(value, 1) for value in astuple(result.axes)]
     row |= {name: round(value, 4) for name, value in numbers.items() if value is not None}
     criteria = {criterion.name: criterion.met for criterion in result.criteria}

@@ -1,5 +1,6 @@
 """Stills and clips, frame by frame."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -21,7 +22,11 @@ _OUTLINED = PLANES[:3]
 
 @dataclass(frozen=True)
 class Result:
-    """A frame's plane, and what applies to that plane; the rest is None. Lengths are in the input's own pixels."""
+    """A frame's plane, and what applies to that plane; the rest is None.
+
+    Lengths and `points` (the ends of the long axis, then of any short one) are on the stored picture's own grid.
+    `axes` is on the picture as it was judged: cropped, with square pixels.
+    """
 
     plane: str
     frame: int | None = None
@@ -36,6 +41,7 @@ class Result:
     axes: Axes | None = None
     criteria: tuple[Criterion, ...] = ()
     properties: Mapping[str, float] = field(default_factory=dict, repr=False, hash=False)
+    points: tuple[tuple[float, float], ...] = ()
 
 
 def load_model(folder: str | PathLike[str]) -> Model:
@@ -71,17 +77,20 @@ def _judge(frame: Frame, model: Model) -> Result:
     if plane == OTHER or (plane in _OUTLINED and axes is None):
         return Result(OTHER, frame.index, frame.time_s)
     judged = judge(plane, properties)
+    ends = axes.points()[: 2 if plane in model.schema.lines else 4] if axes else []
+    points = tuple(frame.stored_point(*end) for end in ends)
     return Result(
         plane,
         frame.index,
         frame.time_s,
         score=score(judged, reading.chances[plane]),
         p_transthalamic=properties.get("transthalamic") if plane == "head" else None,
-        long_axis_px=axes.long_px if axes else None,
-        short_axis_px=axes.short_px if axes and plane not in model.schema.lines else None,
+        long_axis_px=math.dist(*points[:2]) if points else None,
+        short_axis_px=math.dist(*points[2:]) if points[2:] else None,
         magnification=axes.long_px / frame.picture.width if axes else None,
         angle_deg=abs(axes.angle_deg) if axes else None,
         axes=axes,
+        points=points,
         criteria=tuple(judged),
         properties=properties,
     )

@@ -3,20 +3,26 @@
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+if TYPE_CHECKING:
+    from pydicom import Dataset
+
+_DEFLATED = "1.2.840.10008.1.2.1.99"
 # No tag that names a patient is ever read.
 _TAGS = [
     "SOPInstanceUID", "SeriesInstanceUID", "SeriesNumber", "SeriesDescription", "Modality", "ImageType",
     "EchoNumbers", "Rows", "Columns", "NumberOfFrames", "ImagePositionPatient", "ImageOrientationPatient",
+    "PhotometricInterpretation",
 ]  # fmt: skip
-
-
-Place = tuple[tuple[float, ...], tuple[float, ...]]  # A slice's position in millimetres, and its orientation.
 
 
 @dataclass(frozen=True)
 class Instance:
-    """One DICOM file's header. Files with the same `stack` make one volume."""
+    """One DICOM file's header. Files with the same `stack` make one volume.
+
+    A file is `plain` if it has a preamble and is not deflated.
+    """
 
     path: Path
     uid: str
@@ -26,6 +32,8 @@ class Instance:
     shape: tuple[int, int, int]
     position_mm: tuple[float, ...]
     orientation: tuple[float, ...]
+    inverted: bool
+    plain: bool
 
 
 def read_instance(path: Path) -> Instance | None:
@@ -54,24 +62,24 @@ def read_instance(path: Path) -> Instance | None:
             shape=(header.Columns, header.Rows, int(header.get("NumberOfFrames") or 1)),
             position_mm=tuple(map(float, header.get("ImagePositionPatient") or ())),
             orientation=tuple(map(float, header.get("ImageOrientationPatient") or ())),
+            inverted=header.get("PhotometricInterpretation") == "MONOCHROME1",
+            plain=bool(header.preamble) and header.file_meta.get("TransferSyntaxUID") != _DEFLATED,
         )
 
 
-def read_frame_places(path: Path) -> list[Place]:
-    """Of each frame of an enhanced file; nothing for another kind."""
+def read_dataset(path: Path, with_pixels: bool = True) -> "Dataset":
+    """Also a file without a preamble, which gets the transfer syntax that it was found to have."""
     import pydicom
 
-    with warnings.catch_warnings(action="ignore"):
-        header = pydicom.dcmread(path, stop_before_pixels=True, force=True)
-        shared = (header.get("SharedFunctionalGroupsSequence") or [{}])[0]
+    data = pydicom.dcmread(path, stop_before_pixels=not with_pixels, force=True)
+    if "TransferSyntaxUID" not in data.file_meta:
+        implicit, little_endian = data.original_encoding
+        explicit = pydicom.uid.ExplicitVRLittleEndian if little_endian else pydicom.uid.ExplicitVRBigEndian
+        data.file_meta.TransferSyntaxUID = pydicom.uid.ImplicitVRLittleEndian if implicit else explicit
+    return data
 
-        def numbers(frame: pydicom.Dataset, group: str, name: str) -> tuple[float, ...]:
-            return tuple(map(float, (frame.get(group) or shared.get(group) or [{}])[0].get(name) or ()))
 
-        return [
-            (
-                numbers(frame, "PlanePositionSequence", "ImagePositionPatient"),
-                numbers(frame, "PlaneOrientationSequence", "ImageOrientationPatient"),
-            )
-            for frame in header.get("PerFrameFunctionalGroupsSequence") or ()
-        ]
+def functional_group(data: "Dataset", name: str, frame: int = 0) -> Any:
+    """A group of an enhanced file, whether the frame's own or shared; empty if there is none."""
+    own, shared = data.get("PerFrameFunctionalGroupsSequence"), data.get("SharedFunctionalGroupsSequence")
+    return ((own and own[frame].get(name)) or (shared and shared[0].get(name)) or [{}])[0]

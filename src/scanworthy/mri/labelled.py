@@ -1,10 +1,10 @@
 """A table's scan with its label map."""
 
-import hashlib
 from collections.abc import Sequence
 
 import numpy as np
 
+from scanworthy.files import file_digest
 from scanworthy.images.volumes.read import read_volume, single_source
 from scanworthy.images.volumes.volume import Volume
 from scanworthy.mri.prepare import magnitudes
@@ -14,8 +14,7 @@ from scanworthy.tables.reading import Row
 def fingerprint(row: Row) -> str:
     """A few characters that know a scan's file again, so that an evaluation can say what the model has seen."""
     path = row.file("image")
-    with (single_source(path).first_file if path.is_dir() else path).open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()[:8]
+    return file_digest(single_source(path).first_file if path.is_dir() else path)[:8]
 
 
 def read_pair(row: Row, foreground: Sequence[int]) -> tuple[Volume, Volume]:

@@ -1,10 +1,13 @@
 """The page of one brain MRI."""
 
+import html
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from scanworthy.artefacts import ARTEFACTS, CAUSES
+from scanworthy.files import replacing
 from scanworthy.mri.assessment import Assessment, Evidence
 from scanworthy.mri.coverage import PLANE_NAMES
 from scanworthy.mri.pictures import HEAT_COLOURS, Painter
@@ -77,3 +80,11 @@ def _grey_matter(segmentation: Segmentation, severities: Mapping[str, float], pa
             for name, own in planes.items()
         },
     }
+
+
+def change_path(page: Path, path: str) -> None:
+    """For a scan that has moved since its page was written."""
+    shown = f'<span id="path">{html.escape(path)}</span>'
+    text = re.sub(r'<span id="path">[^<]*</span>', lambda _: shown, page.read_text(encoding="utf-8"), count=1)
+    with replacing(page) as scratch:
+        scratch.write_text(text, encoding="utf-8", errors="backslashreplace")

@@ -12,8 +12,9 @@ from scanworthy.errors import InputError, UsageError
 from scanworthy.scaling.judgements import from_pair_rows
 from scanworthy.scaling.posterior import scale
 from scanworthy.scaling.ranking import own_scales
-from scanworthy.tables.patients import PATIENT_COLUMNS, patient_or_image, stated_patient
-from scanworthy.tables.reading import Row, read_numbers
+from scanworthy.tables.columns import column_name
+from scanworthy.tables.patients import patient_or_image, stated_patient
+from scanworthy.tables.reading import Row, name_key, read_numbers
 from scanworthy.tables.sets import by_set, frame_number, read_rows
 
 _HIGHER_IS_BETTER = {"rank": False, "score": True, "grade": True}
@@ -24,34 +25,47 @@ class Example:
     """A still, one `frame` of a clip, or a whole clip. `where` is its row in a table, if any.
 
     `opinions` are each rater's own label, higher is better. `percentile` sums them up. `name` stands in
-    for the file's, where that says nothing.
+    for the file's, and `source` for its path, where it is a study's copy.
     """
 
     path: Path
     frame: int | None
-    patient: str
+    stated_patient: str
     set: str
     percentile: float
     where: Row | None = None
     opinions: Mapping[str, float] = field(default_factory=dict)
     name: str = ""
+    source: str = ""
+
+    @property
+    def patient(self) -> str:
+        return patient_or_image(self.stated_patient, self.source or self.path)
 
 
 def read_labels(
-    table: Path, column: str | None = None, higher_is_better: bool | None = None, only_set: str | None = None
+    table: Path,
+    column: str | None = None,
+    higher_is_better: bool | None = None,
+    only_set: str | None = None,
+    order: Sequence[str] = (),
 ) -> list[Example]:
-    """Percentiles run from 0 to 1 within each set, higher is better, and equal labels share one."""
+    """Percentiles run from 0 to 1 within each set, higher is better, and equal labels share one.
+
+    `order` gives labels that are words, from worst to best.
+    """
     rows = read_rows(table, ("better", "worse"), ("image",))
     rows = [row for same_set in by_set(rows, only_set).values() for row in same_set]
     if "image" in rows[0].cells:
-        items, values, opinions = _labelled(rows, *_choose_column(rows[0], column, higher_is_better))
+        column, higher_is_better = _choose_column(rows[0], column, True if order else higher_is_better)
+        items, values, opinions = _labelled(rows, _read_column(rows, column, order), column, higher_is_better)
     else:
         items, values, opinions = _compared(rows)
     sets = np.array([row.cells.get("set", "") for row in items.values()])
     return [
         Example(
             *key,
-            patient_or_image(stated_patient(row), key[0]),
+            stated_patient(row),
             row.cells.get("set", ""),
             float(percentile),
             row,
@@ -78,7 +92,7 @@ def _choose_column(row: Row, column: str | None, higher_is_better: bool | None) 
     if column is None and len(present) != 1:
         finding = f"both `{'` and `'.join(present)}`" if present else "no `rank`, `score` or `grade`"
         raise InputError(row.table, f"The table has {finding}; choose a column with --column.")
-    column = (column or present[0]).lower()
+    column = column_name(column or present[0])
     if column not in row.cells:
         raise InputError(row.table, f"There is no column `{column}`; there are {', '.join(row.cells)}.")
     higher_is_better = _HIGHER_IS_BETTER.get(column) if higher_is_better is None else higher_is_better
@@ -87,19 +101,38 @@ def _choose_column(row: Row, column: str | None, higher_is_better: bool | None) 
     return column, higher_is_better
 
 
+def _read_column(rows: Sequence[Row], column: str, order: Sequence[str]) -> Sequence[float]:
+    if not order:
+        words = list(dict.fromkeys(filter(None, (row.given(column) for row in rows))))
+        if words and all(word[0].isalpha() for word in words):
+            raise InputError(
+                rows[0].table,
+                f"`{column}` holds words ({', '.join(words[:8])}); list them from worst to best, "
+                "as in --order Poor,Medium,Good.",
+            )
+        return read_numbers(rows, column)
+    places = {name_key(word): place for place, word in enumerate(order)}
+    if len(places) < len(order) or "" in places:
+        raise UsageError("--order lists each label once, from worst to best, as in Poor,Medium,Good.")
+    for row in rows:
+        if name_key(row.cells[column]) not in places:
+            raise row.error(f"the {column} {row.cells[column]!r} is not in --order; add it there, or delete the row.")
+    return [places[name_key(row.cells[column])] for row in rows]
+
+
 def _register(items: _Items, row: Row, column: str) -> tuple[Path, int | None]:
     key = row.file(column).resolve(), frame_number(row) if column == "image" else None
     first = items.setdefault(key, row)
-    for name in ("set", *PATIENT_COLUMNS):
+    for name in ("set", "patient"):
         if first.cells.get(name) != row.cells.get(name):
             raise row.error(f"{row.cells[column]} has another {name} in row {first.number}; choose one.")
     return key
 
 
-def _labelled(rows: Sequence[Row], column: str, higher_is_better: bool) -> _Labels:
+def _labelled(rows: Sequence[Row], numbers: Sequence[float], column: str, higher_is_better: bool) -> _Labels:
     items: _Items = {}
     labels: dict[tuple[tuple[Path, int | None], str], tuple[float, Row]] = {}
-    for row, value in zip(rows, read_numbers(rows, column), strict=True):
+    for row, value in zip(rows, numbers, strict=True):
         earlier, first = labels.setdefault((_register(items, row, "image"), row.cells.get("rater", "")), (value, row))
         if earlier != value:
             raise row.error(f"it repeats row {first.number} with another {column}; delete one, or name each `rater`.")

@@ -11,10 +11,10 @@ from scanworthy.batch.pictures import Rows, frame_cells, run_pictures
 from scanworthy.batch.records import RECORDS, Records
 from scanworthy.batch.runner import Parallelism
 from scanworthy.errors import UsageError
-from scanworthy.files import PAGE_MARK, refuse_foreign, replacing
 from scanworthy.images.frames.read import pick_frames, read_frames
 from scanworthy.models.cache import load_once
 from scanworthy.models.folder import fingerprint
+from scanworthy.outputs import Outputs, unlisted_page
 from scanworthy.progress import count
 from scanworthy.rank import Ranker, Score, best_frames
 from scanworthy.rank.ranker import KIND, strongest
@@ -29,9 +29,8 @@ def score_files(
     inputs: Sequence[Path], model: Path, out: Path, parallelism: Parallelism, crop: str | None, seed: int, report: bool
 ) -> Rows:
     """Write a row for each still and frame, and one for each file that cannot be read. Returns the rows."""
-    claim_table(out, b"unfamiliar")
-    if report:
-        refuse_foreign(out.with_suffix(".html"), PAGE_MARK)
+    outputs, gallery = claim_table(out, "rank score", rb"^path.frame.score.spread.rank.unfamiliar"), f"{out.stem}.html"
+    (outputs.claim if report else outputs.adopt)(gallery, unlisted_page("Ranking"))
     version = fingerprint(model, KIND)
     load: Callable[[], Ranker] = partial(load_once, version, Ranker.load, model.absolute(), crop=crop, seed=seed)
     ranker = load()
@@ -43,11 +42,15 @@ def score_files(
         rising = sorted(row["score"] for row in ranked)
         for row in ranked:
             row["rank"] = len(rising) - bisect.bisect_right(rising, row["score"]) + 1
-        write_table(out, columns, (dict.fromkeys(columns, "") | row for row in rows))
+        with outputs.writing(out.name) as table:
+            write_table(table, columns, (dict.fromkeys(columns, "") | row for row in rows))
         if report:
             from scanworthy.rank.gallery import write_gallery
 
-            write_gallery(rows, ranker.crop, out.with_suffix(".html"))
+            with outputs.writing(gallery) as page:
+                write_gallery(rows, ranker.crop, page)
+        else:
+            outputs.remove(gallery)
 
     records = Records(out.with_name(f".{out.name}{RECORDS}").absolute(), out.parent)
     return run_pictures(inputs, partial(_rows_of, load), repr((crop, seed, version)), records, parallelism, write)
@@ -64,11 +67,14 @@ def pick_best(clip: Path, ranker: Ranker, out: Path, top: int) -> list[dict[str,
     """Write the best frames, `frames.csv` and `quality.png` into `out`. Returns the best frames' rows."""
     from scanworthy.rank.timeline import write_timeline
 
-    table, plot = out / "frames.csv", out / "quality.png"
-    refuse_foreign(table, b"unfamiliar,frozen")
-    refuse_foreign(plot, b"Matplotlib")
-    earlier = [file for file in out.glob("best-*") if _BEST_FILE.fullmatch(file.name)]
-    if any(file.exists() and file.samefile(clip) for file in (plot, *earlier)):
+    outputs, table, plot = Outputs(out, "rank best"), "frames.csv", "quality.png"
+    earlier = [file.name for file in out.glob("best-*") if _BEST_FILE.fullmatch(file.name)]
+    if outputs.adopt(table, b"^frame,time_s,score,spread,unfamiliar,frozen"):
+        for name in (plot, *_BEST_FILE.findall((out / table).read_text(encoding="utf-8"))):
+            outputs.adopt(name, b"")
+    outputs.claim(table)
+    outputs.claim(plot)
+    if any((out / name).exists() and (out / name).samefile(clip) for name in (plot, *earlier)):
         raise UsageError(f"{clip} would be replaced; choose another --out.")
     moments = best_frames.watch(count(read_frames(clip, ranker.crop), "Frames"), ranker)
     chosen, frozen = best_frames.choose(moments, top), best_frames.frozen(moments)
@@ -78,13 +84,16 @@ def pick_best(clip: Path, ranker: Ranker, out: Path, top: int) -> list[dict[str,
     ]
     for place, index in enumerate(chosen, 1):
         rows[index] |= {"best": place, "file": f"best-{place}_frame-{index}.png"}
-    for file in earlier:
-        file.unlink()
+        outputs.claim(rows[index]["file"])
+    for name in earlier:
+        outputs.remove(name)
     for frame in pick_frames(clip, [moments[index].score.frame for index in chosen], ranker.crop):
-        with replacing(out / rows[frame.index or 0]["file"]) as scratch:
-            frame.picture.save(scratch)
-    write_table(table, _BEST_COLUMNS, rows)
-    write_timeline([moment.score for moment in moments], frozen, chosen, plot)
+        with outputs.writing(rows[frame.index or 0]["file"], reusable=True) as path:
+            frame.picture.save(path)
+    with outputs.writing(table) as path:
+        write_table(path, _BEST_COLUMNS, rows)
+    with outputs.writing(plot) as path:
+        write_timeline([moment.score for moment in moments], frozen, chosen, path)
     return [rows[index] for index in chosen]
 
 

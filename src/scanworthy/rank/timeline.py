@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from scanworthy.files import replacing
 from scanworthy.rank.ranker import Score
 
 
@@ -31,5 +30,4 @@ def write_timeline(scores: Sequence[Score], frozen: np.ndarray, chosen: Sequence
     for place, index in enumerate(chosen, 1):
         axes.annotate(str(place), (x[index], y[index]), (0, 7), textcoords="offset points", ha="center")
     figure.legend(loc="outside upper center", ncols=5, frameon=False)
-    with replacing(path) as scratch:
-        figure.savefig(scratch, dpi=110)
+    figure.savefig(path, dpi=110)

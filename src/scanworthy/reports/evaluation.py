@@ -3,18 +3,20 @@
 import base64
 import io
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from scanworthy.files import PAGE_MARK, refuse_foreign
+from scanworthy.outputs import Outputs, unlisted_page
 from scanworthy.reports.pages import write_page
 from scanworthy.tables.writing import write_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_PAGE = "index.html"
 Table = Sequence[Mapping[str, Any]]
 
 
@@ -34,14 +36,17 @@ class Section:
     show_rows: bool = True
 
 
-def claim(out: Path, names: Sequence[str]) -> None:
-    """Beside an earlier evaluation's page, its tables may be replaced. Nobody else's may."""
-    refuse_foreign(out / "index.html", PAGE_MARK + b" evaluation")
-    for name in () if (out / "index.html").exists() else names:
-        refuse_foreign(out / f"{name}.csv", b"\0")
+def claim(out: Path, command: str, title: str, names: Sequence[str]) -> Outputs:
+    (outputs := Outputs(out, command)).claim(_PAGE, unlisted_page(title))
+    # An earlier release's page links to each table that it wrote.
+    page = (out / _PAGE).read_bytes() if (out / _PAGE).exists() else b""
+    earlier = re.search(unlisted_page(title), page[:2000], re.DOTALL)
+    for name in names:
+        outputs.claim(f"{name}.csv", b"" if earlier and f'href="{name}.csv"'.encode() in page else None)
+    return outputs
 
 
-def write_evaluation(title: str, summary: Sequence[str], sections: Sequence[Section], out: Path) -> None:
+def write_evaluation(title: str, summary: Sequence[str], sections: Sequence[Section], outputs: Outputs) -> None:
     def cell(value: Any) -> Any:
         return (None if math.isnan(value) else round(value, 4)) if isinstance(value, float) else value
 
@@ -49,12 +54,14 @@ def write_evaluation(title: str, summary: Sequence[str], sections: Sequence[Sect
     columns = [list(dict.fromkeys(name for row in rows for name in row)) for rows in tables]
     figures = [section.figure and _png_url(section.figure) for section in sections]
     parts = list(zip(sections, tables, columns, figures, strict=True))
-    write_page("reports/templates/evaluation.html", out / "index.html", title=title, summary=summary, parts=parts)
+    with outputs.writing(_PAGE) as page:
+        write_page("reports/templates/evaluation.html", page, title=title, summary=summary, parts=parts)
     for section, rows, names, _ in parts:
         if rows:
-            write_table(out / f"{section.name}.csv", names, rows)
+            with outputs.writing(f"{section.name}.csv") as table:
+                write_table(table, names, rows)
         else:
-            (out / f"{section.name}.csv").unlink(missing_ok=True)
+            outputs.remove(f"{section.name}.csv")
 
 
 def _png_url(figure: "Figure") -> str:

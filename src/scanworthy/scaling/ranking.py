@@ -12,6 +12,7 @@ from scanworthy.scaling.judgements import Judgement, components
 from scanworthy.scaling.posterior import Scale, scale
 
 SCORE_COLUMNS = ("item", "rank", "score", "low", "high", "set", "comparisons", "component")
+UNLISTED_SCORES = rb"^item.[^\n]*comparisons.component"  # How such a table of release 0.2.0 starts.
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from scanworthy.errors import UsageError
-from scanworthy.scaling.ranking import SCORE_COLUMNS, say_warnings
+from scanworthy.scaling.ranking import SCORE_COLUMNS, UNLISTED_SCORES, say_warnings
 from scanworthy.study import results
 from scanworthy.study.state import StudyState
 from scanworthy.study.store import Item, Study
@@ -43,9 +43,9 @@ def status_lines(folder: Path) -> Iterator[str]:
 
 
 def export_study(folder: Path, out: Path, judgements: Path | None, only_set: str | None) -> None:
-    claim_table(out, b"component")
+    outputs = claim_table(out, "rank export", UNLISTED_SCORES)
     if judgements:
-        claim_table(judgements, b"ordering")
+        pairs = claim_table(judgements, "rank export --judgements", b"^" + ".".join(_JUDGEMENT_COLUMNS).encode())
         if judgements.resolve() == out.resolve():
             raise UsageError("--out and --judgements name the same file.")
     with closing(Study(folder)) as study:
@@ -61,9 +61,11 @@ def export_study(folder: Path, out: Path, judgements: Path | None, only_set: str
     columns = [*SCORE_COLUMNS, "patient", "excluded", *sorts]
     for row in rows:
         row |= {"item": item_name(state.items[row["id"]]), "patient": state.items[row["id"]].patient}
-    write_table(out, columns, (dict.fromkeys(columns, "") | row for row in rows))
+    with outputs.writing(out.name) as path:
+        write_table(path, columns, (dict.fromkeys(columns, "") | row for row in rows))
     if judgements:
-        write_table(judgements, _JUDGEMENT_COLUMNS, _judgement_rows(state, only_set))
+        with pairs.writing(judgements.name) as path:
+            write_table(path, _JUDGEMENT_COLUMNS, _judgement_rows(state, only_set))
 
 
 def _judgement_rows(state: StudyState, only_set: str | None) -> Iterator[dict[str, Any]]:

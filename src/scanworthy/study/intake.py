@@ -1,7 +1,7 @@
 """Bringing images into a study, as cropped pictures that hold nothing of their files."""
 
-import hashlib
 import itertools
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -10,21 +10,24 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from scanworthy.errors import InputError, UsageError, describe_failure
+from scanworthy.errors import InputError, UsageError
+from scanworthy.files import file_digest, real_path
+from scanworthy.images.folders import find_files, say_passed_over
 from scanworthy.images.frames.frame import Crop, Frame
-from scanworthy.images.frames.read import EvenSample, find_pictures, pick_frames, read_frames
+from scanworthy.images.frames.read import UNREAD_PICTURES, EvenSample, pick_frames, pictures_among, read_frames
 from scanworthy.images.volumes.read import read_volume, single_source
 from scanworthy.images.volumes.sheets import is_volume, slice_sheet
-from scanworthy.images.volumes.sources import find_sources
+from scanworthy.images.volumes.sources import find_sources, sources_among
 from scanworthy.progress import track
 from scanworthy.study.store import SLICES_ENDING, Item, Study
-from scanworthy.tables.patients import stated_patient
-from scanworthy.tables.reading import Row, read_table
+from scanworthy.tables.formats import TABLE_SUFFIXES
+from scanworthy.tables.patients import read_with_patients, stated_patient
+from scanworthy.tables.reading import Row
 from scanworthy.tables.sets import frame_number
 from scanworthy.web.tokens import new_token
 
 MAX_ITEMS = 50_000
-_TABLES = (".csv", ".tsv", ".xlsx")
+_PICTURE_NAME = re.compile(r"[0-9a-f]{32}\.[a-z.]+")
 _LOOP_FRAMES = 300
 _LOOP_SIDE = 1024
 _USUAL_FRAME_S = 0.04
@@ -50,14 +53,14 @@ class Candidate:
 
 def list_candidates(inputs: Sequence[Path], study: Path, only_set: str | None = None) -> list[Candidate]:
     """From image tables, files and folders. `only_set` picks a table's rows, and names the set of bare files."""
-    tables = [path for path in inputs if path.suffix.lower() in _TABLES]
-    files = [file.resolve() for file in _find_files([path for path in inputs if path not in tables])]
-    own = (study / "pictures").resolve()
+    tables = [path for path in inputs if path.suffix.lower() in TABLE_SUFFIXES]
+    files = map(real_path, _find_files([path for path in inputs if path not in tables]))
+    own = real_path(study / "pictures")
     found: dict[tuple[Path, int | None], Candidate] = {
         (f, None): Candidate(f, set=only_set) for f in files if f.parent != own
     }
     first_rows: dict[tuple[Path, int | None], Row] = {}
-    for row in itertools.chain.from_iterable(read_table(table, ("image",)) for table in tables):
+    for row in itertools.chain.from_iterable(read_with_patients(table, ("image",)) for table in tables):
         if only_set is None or row.cells.get("set", only_set) == only_set:
             key = row.file("image").resolve(), frame_number(row)
             candidate = Candidate(*key, stated_patient(row), row.cells.get("set", only_set))
@@ -71,9 +74,12 @@ def list_candidates(inputs: Sequence[Path], study: Path, only_set: str | None = 
 
 def _find_files(inputs: Sequence[Path]) -> list[Path]:
     """Stills, clips and volumes. A DICOM series of an MR volume is one item, named by its folder."""
-    volumes = [source for source in find_sources(inputs) if is_volume(source)]
+    listed = find_files(inputs)
+    volumes = [source for source in sources_among(listed) if is_volume(source)]
     slices = {file for source in volumes for file in source.files}
-    return [*(file for file in find_pictures(inputs) if file not in slices), *(source.path for source in volumes)]
+    pictures = pictures_among([found for found in listed if found.path not in slices])
+    say_passed_over(listed, [*slices, *pictures], UNREAD_PICTURES)
+    return [*pictures, *(source.path for source in volumes)]
 
 
 def add_items(
@@ -128,21 +134,20 @@ def add_items(
                 if item != before or item.id in features:
                     study.put_item(item, features.get(item.id))
     finally:
-        # An earlier crop may show a name, and an abandoned run must leave nothing behind.
-        for name in {item.picture for item in items + stored} - {item.picture for item in study.items()}:
-            (study.pictures / name).unlink(missing_ok=True)
+        # An earlier crop may show a name, and a run that was abandoned or killed must leave nothing behind.
+        used = {item.picture for item in study.items()}
+        for file in study.pictures.iterdir():
+            if _PICTURE_NAME.fullmatch(file.name) and file.name not in used:
+                file.unlink()
     return errors
 
 
 def _digest(path: Path) -> str:
     try:
         str(path).encode()
-        with (single_source(path).first_file if path.is_dir() else path).open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
     except UnicodeEncodeError:
         raise InputError(path, "The file's name is not UTF-8; rename it.") from None
-    except OSError as error:
-        raise InputError(path, describe_failure(error)) from error
+    return file_digest(single_source(path).first_file if path.is_dir() else path)
 
 
 def _same_item(same_content: list[Item], candidate: Candidate) -> Item | None:

@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 
 from scanworthy.errors import InputError, UsageError
+from scanworthy.progress import say
+from scanworthy.tables.reading import name_key
 from scanworthy.web.tokens import new_token
 
 FORMAT_VERSION = 1
@@ -138,6 +140,10 @@ class Study:
     def add_rater(self, name: str) -> None:
         if not name.strip() or len(name) > 100 or not name.isprintable():
             raise UsageError(f"A rater's name is 1 to 100 printable characters, not {name!r}.")
+        same = [known for known in self.tokens() if name_key(known) == name_key(name)]
+        if same and name.strip() not in same:
+            say(f"The rater {name!r} is taken to be {same[0]!r}.")
+            return
         if len(self.tokens().keys() | {name.strip()}) > MAX_RATERS:
             raise UsageError(f"A study has at most {MAX_RATERS} raters.")
         self._db.execute("INSERT OR IGNORE INTO raters VALUES (?, ?)", (name.strip(), new_token()))

@@ -1,24 +1,25 @@
-"""Reading CSV, TSV and XLSX. Cells are text until a caller asks for more."""
+"""Reading tables. Cells are text until a caller asks for more."""
 
-import csv
-import io
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from scanworthy.errors import InputError
+from scanworthy.progress import say
+from scanworthy.tables.columns import column_name
+from scanworthy.tables.formats import readings
 
-MAX_TABLE_BYTES = 64 * 2**20
-MAX_ROWS = 1_000_000
 MISSING = "n/a"
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?")
+_MISSING_MARKS = (MISSING, "na", "nan", "#n/a", "null")
+NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?", re.ASCII)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
 @dataclass(frozen=True)
 class Row:
-    """`cells` are keyed by lower-case column name, and `number` is the row as a spreadsheet counts it."""
+    """`cells` are keyed by `column_name`, and `number` is the row as a spreadsheet counts it."""
 
     table: Path
     number: int
@@ -30,7 +31,7 @@ class Row:
     def given(self, column: str) -> str:
         """A cell of an optional column, or "" however it is marked as missing."""
         text = self.cells.get(column, "")
-        return "" if text.lower() in (MISSING, "na", "nan") else text
+        return "" if text.lower() in _MISSING_MARKS else text
 
     def path(self, column: str) -> Path:
         return self.table.parent / self.cells[column].replace("\\", "/")
@@ -47,10 +48,10 @@ class Row:
 def read_table(path: Path, *headers: Sequence[str]) -> list[Row]:
     """The rows that are not empty, below the first that names all the columns of one of `headers`."""
     # The right delimiter is the one that reveals the header, whatever stands above it.
-    for reading in _readings(path):
+    for reading in readings(path):
         lines = [[cell.strip() for cell in line] for line in reading]
         for index, line in enumerate(lines):
-            names = [cell.lower() for cell in line]
+            names = list(map(column_name, line))
             if not any(set(required) <= set(names) for required in headers):
                 continue
             if repeated := [name for name in names if name and names.count(name) > 1]:
@@ -63,7 +64,7 @@ def read_table(path: Path, *headers: Sequence[str]) -> list[Row]:
                 if any(cells) and cells != line:
                     rows.append(row)
             return rows
-    wanted = ", or ".join(" and ".join(f"`{name}`" for name in required) for required in headers)
+    wanted = ", or ".join(" and ".join(f"`{name}`" for name in required) for required in headers[:2])
     raise InputError(path, f"No row names the columns {wanted}; add a header that does.")
 
 
@@ -77,39 +78,24 @@ def read_numbers(rows: Sequence[Row], column: str) -> list[float]:
     for row, cell in zip(rows, cells, strict=True):
         if with_commas and "." in cell:
             raise row.error(f"{cell} has a point, in a column with decimal commas; use one or the other.")
-        if not _NUMBER.fullmatch(cell):
+        if not NUMBER.fullmatch(cell):
             finding = f"{cell!r} is not a number" if cell else "is empty"
             raise row.error(f"the {column} {finding}; give one, or delete the row.")
     return [float(cell.replace(",", ".")) for cell in cells]
 
 
-def _readings(path: Path) -> Iterator[list[list[str]]]:
-    try:
-        if path.stat().st_size > MAX_TABLE_BYTES:
-            raise InputError(path, f"The table is above the limit of {MAX_TABLE_BYTES >> 20} MB; split it.")
-        if path.suffix.lower() == ".xlsx":
-            yield _read_workbook(path)
-            return
-        text = path.read_text(encoding="utf-8-sig")
-        if text.count("\n") > MAX_ROWS:
-            raise InputError(path, f"The table is above the limit of {MAX_ROWS:,} rows; split it.")
-        for delimiter in ",;\t|":
-            yield list(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True))
-    except UnicodeDecodeError:
-        raise InputError(path, "The table is not UTF-8 text; save it as CSV UTF-8 or as XLSX.") from None
-    except (OSError, csv.Error) as error:
-        raise InputError(path, f"The table cannot be read: {getattr(error, 'strerror', error)}.") from error
+def one_spelling(rows: Sequence[Row], column: str) -> list[Row]:
+    """Names that differ only in case or spaces, such as `Anna` and `anna`, all take the first one's spelling."""
+    first: dict[str, str] = {}
+    spelt = {
+        name: first.setdefault(name_key(name), name)
+        for name in dict.fromkeys(row.cells.get(column, "") for row in rows)
+    }
+    if not (others := [name for name in spelt if spelt[name] != name]):
+        return list(rows)
+    say(f"{rows[0].table}: the {column} {others[0]!r} is taken to be {spelt[others[0]]!r}.")
+    return [replace(row, cells={**row.cells, column: spelt[row.cells[column]]}) for row in rows]
 
 
-def _read_workbook(path: Path) -> list[list[str]]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        lines = (
-            CalamineWorkbook.from_path(path)
-            .get_sheet_by_index(0, load_merged_cells=False)
-            .to_python(skip_empty_area=False)
-        )
-    except CalamineError as error:
-        raise InputError(path, f"The workbook cannot be read: {error}.") from error
-    return [[f"{cell:.15g}" if isinstance(cell, float) else str(cell) for cell in line] for line in lines]
+def name_key(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())

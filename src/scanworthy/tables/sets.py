@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from scanworthy.errors import InputError
-from scanworthy.tables.reading import Row, read_table
+from scanworthy.tables.patients import read_with_patients
+from scanworthy.tables.reading import Row, one_spelling
 
 
 def read_rows(table: Path, *headers: Sequence[str]) -> list[Row]:
-    if not (rows := read_table(table, *headers)):
+    if not (rows := read_with_patients(table, *headers)):
         raise InputError(table, "There are no rows below the header.")
-    return rows
+    return one_spelling(rows, "rater")
 
 
 def by_set(rows: Sequence[Row], only_set: str | None = None) -> dict[str, list[Row]]:

@@ -5,24 +5,26 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from scanworthy.errors import UsageError
-from scanworthy.files import refuse_foreign, replacing
-from scanworthy.tables.reading import MISSING
+from scanworthy.files import replacing
+from scanworthy.outputs import Outputs
+from scanworthy.tables.reading import MISSING, NUMBER
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def claim_table(path: Path, mark: bytes) -> None:
-    """Before the work starts: `path` must name a table, and be new or an earlier one that holds `mark`."""
+def claim_table(path: Path, command: str, unlisted: bytes) -> Outputs:
+    """Before the work starts: `path` must name a table that `command` may write."""
     if path.suffix.lower() not in (".csv", ".tsv"):
         raise UsageError(f"{path}: the output's name must end in .csv or .tsv.")
-    refuse_foreign(path, mark)
+    (outputs := Outputs(path.parent, command)).claim(path.name, unlisted)
+    return outputs
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
     """None is written as n/a, and text that a spreadsheet would run gets a leading apostrophe."""
 
     def cell(value: object) -> object:
-        if isinstance(value, str) and value.startswith(_FORMULA_STARTS):
+        if isinstance(value, str) and value.startswith(_FORMULA_STARTS) and not NUMBER.fullmatch(value):
             return f"'{value}"
         return MISSING if value is None else str(value).lower() if isinstance(value, bool) else value
 
@@ -31,5 +33,5 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, 
         scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream,
     ):
         writer = csv.writer(stream, delimiter="\t" if path.suffix.lower() == ".tsv" else ",", lineterminator="\n")
-        writer.writerow(columns)
+        writer.writerow(map(cell, columns))
         writer.writerows([cell(row.get(column)) for column in columns] for row in rows)

@@ -1,16 +1,22 @@
 import io
+import struct
+import zlib
+from fractions import Fraction
+from pathlib import Path
 
+import av
 import gdcm
 import numpy as np
 import pydicom
 import pytest
-from builders import dataset, item, stored, ultrasound, write_video
+from builders import dataset, item, resaved, stored, ultrasound, write_video
 from PIL import Image
 from pydicom import encaps, examples, uid
 
 from scanworthy.errors import InputError, UsageError
+from scanworthy.images.folders import find_files
 from scanworthy.images.frames.frame import Crop
-from scanworthy.images.frames.read import find_pictures, read_frames
+from scanworthy.images.frames.read import pictures_among, read_frames
 
 GREY = (np.add.outer(np.arange(48) * 3, np.arange(64))).astype(np.uint8)
 RGB = np.stack([GREY, 255 - GREY, GREY // 2], axis=-1)
@@ -78,7 +84,22 @@ def palette(bits, order):
     return data
 
 
+def deep_colour_png(folder):
+    def chunk(kind, data):
+        return len(data).to_bytes(4) + kind + data + zlib.crc32(kind + data).to_bytes(4)
+
+    lines = b"".join(b"\0" + (16 * line.astype(int)).astype(">u2").tobytes() for line in RGB)
+    chunks = (b"IHDR", struct.pack(">IIBB3x", 64, 48, 16, 2)), (b"IDAT", zlib.compress(lines)), (b"IEND", b"")
+    (folder / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(chunk(*one) for one in chunks))
+    return folder / "a.png"
+
+
 STILLS = {
+    "10 bits in a tiff": (GREY, lambda f: picture(f / "a.tif", GREY.astype(np.uint16) * 4)),
+    "12 bits in a png": (GREY, lambda f: picture(f / "a.png", GREY.astype(np.uint16) * 16)),
+    "12 bits in a colour png": (RGB, deep_colour_png),
+    "no preamble": (GREY, lambda f: resaved(stored(ultrasound(GREY), f / "a"), bare=True)),
+    "deflated": (GREY, lambda f: resaved(stored(ultrasound(GREY), f / "a"), deflated=True)),
     "png": (GREY, lambda f: picture(f / "a.png", GREY, compress_level=0)),
     "16-bit png": (GREY, lambda f: picture(f / "a.png", GREY.astype(np.uint16) * 257)),
     "16-bit tiff": (GREY, lambda f: picture(f / "a.tif", GREY.astype(np.uint16) * 257)),
@@ -123,7 +144,16 @@ def h264_dicom(folder):
     return stored(encapsulated(ultrasound(CLIP, "RGB", FrameTime=40), uid.MPEG4HP41, [stream]), folder / "a")
 
 
+def webp(folder):
+    first, *rest = map(Image.fromarray, CLIP)
+    first.save(folder / "a.webp", save_all=True, append_images=rest, duration=40, lossless=True)
+    return folder / "a.webp"
+
+
 CLIPS = {
+    "cine rate": lambda f: stored(ultrasound(CLIP, "RGB", CineRate=25), f / "a"),
+    "h264 avi": lambda f: write_video(f / "a.avi", CLIP, x264="b-adapt=0:bframes=3"),
+    "webp": webp,
     "cine": lambda f: stored(ultrasound(CLIP, "RGB", FrameTime=40), f / "a"),
     "time vector": lambda f: stored(ultrasound(CLIP, "RGB", FrameTimeVector=[0] + [40] * 9), f / "a"),
     "h264 in dicom": h264_dicom,
@@ -144,22 +174,88 @@ def test_a_clip_comes_in_order_with_its_times(tmp_path, form):
     np.testing.assert_allclose([frame.time_s for frame in frames], np.arange(10) * 0.04, atol=1e-3)
 
 
+def test_a_gif_keeps_each_frames_own_time(tmp_path):
+    first, *rest = map(Image.fromarray, CLIP[:3])
+    first.save(tmp_path / "a.gif", save_all=True, append_images=rest, duration=[100, 300, 50])
+    assert [frame.time_s for frame in read_frames(tmp_path / "a.gif")] == [0, 0.1, 0.4]
+
+
 def test_a_variable_frame_rate_keeps_each_frames_own_time(tmp_path):
     times_ms = [0, 20, 50, 300, 310, 500, 900, 940, 950, 1500]
     frames = read_frames(write_video(tmp_path / "a.mp4", CLIP, times_ms=times_ms))
     np.testing.assert_allclose([1000 * frame.time_s for frame in frames], times_ms, atol=1)
 
 
-def test_a_ybr_cine_is_converted_once_and_its_oversized_region_clipped():
+def test_a_ybr_cine_is_converted_once_and_the_region_of_a_larger_picture_ignored():
     path = examples.get_path("ybr_color")
     header = pydicom.dcmread(path)
-    region = header.SequenceOfUltrasoundRegions[0]
-    assert region.RegionLocationMaxX1 > header.Columns
+    assert header.SequenceOfUltrasoundRegions[0].RegionLocationMaxX1 > 1.5 * header.Columns
     jpegs = encaps.generate_frames(header.PixelData, number_of_frames=30)
     expected = np.array([np.asarray(Image.open(io.BytesIO(jpeg)).convert("RGB")) for jpeg in jpegs])
-    np.testing.assert_allclose(
-        pixels(path), expected[:, region.RegionLocationMinY0 :, region.RegionLocationMinX0 :], atol=2
-    )
+    np.testing.assert_allclose(pixels(path), expected, atol=2)
+
+
+def region(left, top, right, bottom, **tags):
+    edges = dict(zip(("MinX0", "MinY0", "MaxX1", "MaxY1"), (left, top, right, bottom), strict=True))
+    return item(RegionSpatialFormat=1, **{f"RegionLocation{name}": at for name, at in edges.items()}, **tags)
+
+
+def test_a_region_that_runs_a_little_past_the_picture_is_clipped(tmp_path):
+    path = stored(ultrasound(GREY, SequenceOfUltrasoundRegions=region(10, 8, 66, 50)), tmp_path / "a")
+    np.testing.assert_array_equal(pixels(path)[0], GREY[8:, 10:])
+
+
+NARROW = np.asarray(Image.fromarray(GREY).resize((48, 48), Image.Resampling.BICUBIC))
+DELTAS = {"PhysicalDeltaX": 0.04, "PhysicalDeltaY": 0.03, "PhysicalUnitsXDirection": 3, "PhysicalUnitsYDirection": 3}
+OBLONG = {
+    "aspect ratio": lambda f: stored(ultrasound(NARROW, PixelAspectRatio=[3, 4]), f / "a"),
+    "spacing": lambda f: stored(ultrasound(NARROW, PixelSpacing=[0.3, 0.4]), f / "a"),
+    "deltas": lambda f: stored(ultrasound(NARROW, SequenceOfUltrasoundRegions=region(0, 0, 47, 47, **DELTAS)), f / "a"),
+    "video": lambda f: write_video(f / "a.mp4", [NARROW] * 3, aspect=Fraction(4, 3)),
+}
+
+
+@pytest.mark.parametrize("form", OBLONG)
+def test_oblong_pixels_are_made_square_and_points_lead_back_to_the_stored_grid(tmp_path, form):
+    frame = next(read_frames(path := OBLONG[form](tmp_path)))
+    assert np.abs(np.asarray(frame.picture.convert("L"), int) - GREY).mean() < 2
+    assert frame.pixel_mm == (pytest.approx(0.3) if form in ("spacing", "deltas") else None)
+    part = next(read_frames(path, Crop.parse("6,8,36,48")))
+    assert (part.picture.size, part.stored_point(40, 40)) == ((40, 40), (36, 48))
+
+
+@pytest.mark.parametrize("degrees", [0, 90, 180, 270])
+def test_a_mirrored_video_is_shown_as_ffmpeg_defines_it(tmp_path, degrees):
+    path = write_video(tmp_path / "a.mp4", CLIP, rotation=degrees, mirrored=True)
+    assert np.abs(pixels(path) - np.rot90(CLIP, degrees // 90, (1, 2))[:, :, ::-1]).mean() < 3
+
+
+@pytest.mark.parametrize(("open_gop", "first"), [(0, 12), (0, 16), (1, 13)])
+def test_a_clip_that_was_trimmed_without_encoding_starts_at_its_first_whole_frame(tmp_path, open_gop, first):
+    clip = np.stack([np.roll(RGB, step, axis=1) for step in range(40)])
+    settings = f"keyint=16:min-keyint=16:scenecut=0:b-adapt=0:bframes=3:open-gop={open_gop}"
+    whole = write_video(tmp_path / "whole.mp4", clip, x264=settings)
+    with av.open(whole) as source, av.open(tmp_path / "cut.mp4", "w") as cut:
+        stream = cut.add_stream_from_template(source.streams.video[0])
+        for packet in [packet for packet in source.demux() if packet.size][first:]:
+            packet.stream = stream
+            cut.mux(packet)
+    np.testing.assert_array_equal(pixels(tmp_path / "cut.mp4"), pixels(whole)[16:])
+
+
+@pytest.mark.filterwarnings("ignore:Expected explicit VR")
+@pytest.mark.parametrize("name", ["J2K_pixelrep_mismatch.dcm", "SC_rgb_jpeg.dcm"])
+def test_odd_but_sound_dicom_files_are_read(name):
+    shown = pixels(path := Path(pydicom.__file__).parent / "data" / "test_files" / name)[0]
+    values = pydicom.dcmread(path).pixel_array
+    assert np.ptp(shown)
+    assert (np.diff(shown.ravel()[values.argsort(axis=None)]) >= 0).all()
+
+
+def test_the_pages_of_a_deep_tiff_share_one_scale(tmp_path):
+    pages = [Image.fromarray(GREY.astype(np.uint16) * gain) for gain in (2, 16)]
+    pages[0].save(tmp_path / "a.tif", save_all=True, append_images=pages[1:])
+    np.testing.assert_allclose(pixels(tmp_path / "a.tif"), [GREY / 8, GREY], atol=1.5)
 
 
 def test_three_grey_frames_are_not_one_rgb_still(tmp_path):
@@ -168,13 +264,7 @@ def test_three_grey_frames_are_not_one_rgb_still(tmp_path):
 
 
 def test_the_crop_and_the_region_both_apply(tmp_path):
-    box = {
-        "RegionLocationMinX0": 10,
-        "RegionLocationMinY0": 8,
-        "RegionLocationMaxX1": 49,
-        "RegionLocationMaxY1": 39,
-    }
-    path = stored(ultrasound(GREY, SequenceOfUltrasoundRegions=item(RegionSpatialFormat=1, **box)), tmp_path / "a")
+    path = stored(ultrasound(GREY, SequenceOfUltrasoundRegions=region(10, 8, 49, 39)), tmp_path / "a")
     np.testing.assert_array_equal(pixels(path)[0], GREY[8:40, 10:50])
     np.testing.assert_array_equal(pixels(path, Crop.parse("0%,50%,50%,100%"))[0], GREY[24:40, 10:32])
     with pytest.raises(InputError, match="leaves nothing"):
@@ -212,4 +302,4 @@ def test_stray_files_are_passed_over(tmp_path):
     stored(dataset(uid.MediaStorageDirectoryStorage), tmp_path / "DICOMDIR")
     for stray in ("LICENSE", "notes.txt", ".DS_Store", "._a.png"):
         (tmp_path / stray).write_text("notes")
-    assert find_pictures([tmp_path]) == wanted
+    assert pictures_among(find_files([tmp_path])) == wanted

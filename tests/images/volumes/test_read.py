@@ -1,17 +1,21 @@
+import copy
+import errno
 import gzip
+import os
 import shutil
 import zipfile
+from pathlib import Path
 
 import nibabel as nib
 import numpy as np
 import pydicom
 import pytest
-from builders import dataset, write_dicom, write_nrrd
+from builders import dataset, item, resaved, write_dicom, write_nrrd
 from pydicom import uid
 from scipy.spatial.transform import Rotation
 
 from scanworthy.errors import InputError, UnsupportedError
-from scanworthy.images.volumes.read import read_volume
+from scanworthy.images.volumes.read import read_volume, voxel_count
 from scanworthy.images.volumes.sources import find_sources
 
 VOXELS = np.random.default_rng(0).integers(0, 1000, (22, 20, 18)).astype(np.int16)
@@ -47,7 +51,56 @@ def pair(folder, kind=nib.Nifti1Pair):
     return folder / "a.img"
 
 
+def with_header(folder, **fields):
+    image = nib.Nifti1Image(VOXELS, AFFINE)
+    image.set_qform(AFFINE, 1)
+    header = nib.Nifti1Header(image.to_bytes()[:348])
+    for name, value in fields.items():
+        header[name] = value
+    (folder / "a.nii").write_bytes(header.binaryblock + image.to_bytes()[348:])
+    return folder / "a.nii"
+
+
+def each_resaved(folder, voxels=VOXELS, **options):
+    for file in write_dicom(folder, voxels, AFFINE):
+        resaved(file, **options)
+    return folder
+
+
+def with_extra_slice(folder, **tags):
+    extra = Path(shutil.copy(write_dicom(folder, VOXELS, AFFINE)[4], folder / "A"))
+    return resaved(extra, SOPInstanceUID=uid.generate_uid(), **tags).parent
+
+
+def enhanced_in_parts(folder, parts, phase=False):
+    whole = pydicom.dcmread(path := write_dicom(folder, VOXELS, AFFINE, enhanced=True)[0])
+    path.unlink()
+    for number, frames in enumerate(parts):
+        data, pixels = copy.deepcopy(whole), whole.pixel_array[frames]
+        groups = [copy.deepcopy(whole.PerFrameFunctionalGroupsSequence[frame]) for frame in frames]
+        for index, group in enumerate(groups if phase else ()):
+            group.MRImageFrameTypeSequence = item(ComplexImageComponent="MAGNITUDE" if index % 2 else "PHASE")
+            pixels[index] *= index % 2
+        data.set_pixel_data(pixels, "MONOCHROME2", 16)
+        data.PerFrameFunctionalGroupsSequence = groups
+        data.save_as(folder / f"part{number}")
+    return folder
+
+
 WRITERS = {
+    "downloaded twice": lambda folder: misnamed(folder, "a.nii.gz", "a.nii (1).gz").parent,
+    "odd units": lambda folder: with_header(folder, xyzt_units=2 + 56),
+    "zero sform": lambda folder: with_header(folder, srow_x=0, srow_y=0, srow_z=0),
+    "nrrd in cm": lambda folder: write_nrrd(
+        folder / "a.nrrd", VOXELS, np.diag([0.1, 0.1, 0.1, 1]) @ AFFINE, **{"space units": ["cm"] * 3}
+    ),
+    "dicom without a preamble": lambda folder: each_resaved(folder, bare=True),
+    "deflated dicom": lambda folder: each_resaved(folder, deflated=True),
+    "monochrome1": lambda folder: each_resaved(folder, 1000 - VOXELS, PhotometricInterpretation="MONOCHROME1"),
+    "a slice sent twice": with_extra_slice,
+    "a reference image": lambda folder: with_extra_slice(folder, ImageOrientationPatient=[0, 1, 0, 0, 0, -1]),
+    "a concatenation": lambda folder: enhanced_in_parts(folder, [list(range(9)), list(range(9, 18))]),
+    "magnitude with phase": lambda folder: enhanced_in_parts(folder, [np.repeat(range(18), 2)], phase=True),
     "gzipped, named .nii": lambda folder: misnamed(folder, "a.nii.gz", "a.nii"),
     "plain, named .nii.gz": lambda folder: misnamed(folder, "a.nii", "a.nii.gz"),
     "pair, by its .img": pair,
@@ -124,11 +177,11 @@ def test_a_gzip_far_larger_than_its_header_says_is_refused(tmp_path, form):
 
 def test_a_missing_or_damaged_slice_is_named(tmp_path):
     write_dicom(tmp_path / "gap", VOXELS, AFFINE)[7].unlink()
-    with pytest.raises(InputError, match="slice is missing"):
+    with pytest.raises(InputError, match=r"slice is missing.*slice 8, between IM1_006 and IM1_008"):
         read_volume(tmp_path / "gap")
     last = write_dicom(tmp_path / "cut", VOXELS, AFFINE)[-1]
     last.write_bytes(last.read_bytes()[:-300])
-    with pytest.raises(InputError, match="truncated"):
+    with pytest.raises(InputError, match=r"truncated.*IM1_017 is cut short"):
         read_volume(tmp_path / "cut")
 
 
@@ -184,3 +237,45 @@ def test_a_mixed_folder_gives_one_source_per_series(tmp_path):
     for source, reason in ((localiser, "localiser"), (ct, "CT")):
         with pytest.raises(UnsupportedError, match=reason):
             read_volume(source)
+
+
+REASONS = {
+    "differ, and lie at one place": lambda folder: with_extra_slice(folder, PixelData=bytes(2 * 22 * 20)),
+    "phase image": lambda folder: write_dicom(folder, VOXELS, AFFINE, ImageType=["ORIGINAL", "PRIMARY", "P"]),
+    "series of 2 volumes": lambda folder: enhanced_in_parts(folder, [np.repeat(range(18), 2)]),
+    "pipe or a device": lambda folder: os.mkfifo(folder / "a.nii"),
+    "symbolic links": lambda folder: (folder / "a.nii").symlink_to("a.nii"),
+}
+
+
+@pytest.mark.parametrize("reason", REASONS)
+def test_what_makes_no_volume_gets_its_own_reason(tmp_path, reason):
+    REASONS[reason](tmp_path)
+    with pytest.raises(InputError, match=reason):
+        read_volume(tmp_path)
+
+
+def test_a_full_disk_or_memory_is_not_called_damage(tmp_path, monkeypatch):
+    def fail(error):
+        def failing(*arguments):
+            raise error
+
+        monkeypatch.setattr("scanworthy.images.volumes.read.read_nifti", failing)
+        read_volume(saved(tmp_path / "a.nii"))
+
+    with pytest.raises(InputError, match="Memory ran out"):
+        fail(MemoryError())
+    with pytest.raises(OSError, match="full"):
+        fail(OSError(errno.ENOSPC, "full"))
+    with pytest.raises(InputError, match="damaged; copy"):
+        fail(ValueError("Secretname"))
+
+
+def test_two_one_file_series_in_a_folder_keep_their_files_names(tmp_path):
+    files = [write_dicom(tmp_path, VOXELS, AFFINE, number, enhanced=True)[0] for number in (1, 2)]
+    assert [source.path for source in find_sources([tmp_path])] == files
+
+
+@pytest.mark.parametrize("form", ["upper case", "nifti-2", "mgz", "nrrd", "pair, by its .img", "classic dicom"])
+def test_the_header_says_how_many_voxels_to_plan_for(tmp_path, form):
+    assert voxel_count(find_sources([WRITERS[form](tmp_path)])[0]) == VOXELS.size

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from scanworthy.errors import InputError
@@ -21,3 +23,20 @@ def test_scans_are_found_by_path_participant_and_session(tmp_path):
 def test_rows_that_disagree_are_refused(tmp_path):
     with pytest.raises(InputError, match="Row 3: it repeats row 2"):
         joined(tmp_path, "participant_id,site\nsub-1,A\n1,B\n")
+
+
+def site(metadata, path):
+    return (metadata.of(Path("/data", path), Path(path).stem) or {}).get("site")
+
+
+def test_a_sub_label_is_final_and_two_candidates_are_refused(tmp_path):
+    metadata = joined(tmp_path, "Subject ID,site\n1,A\n2,B\n")
+    assert [site(metadata, path) for path in ("wave/2/sub-7/T1.nii", "2/sub-1/T1.nii", "2/T1.nii")] == [None, "A", "B"]
+    for path in ("scans/2/1/T1.nii", "scans/9/1/T1.nii", "2/1_T1.nii"):
+        with pytest.raises(InputError, match="ambiguous"):
+            site(metadata, path)
+
+
+def test_an_id_that_a_spreadsheet_kept_as_a_number_still_matches(tmp_path):
+    metadata = joined(tmp_path, "participant_id,site\n1,A\n10,B\n")
+    assert [site(metadata, path) for path in ("sub-001_T1w.nii", "010/T1.nii")] == ["A", "B"]

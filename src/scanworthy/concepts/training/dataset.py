@@ -15,7 +15,9 @@ from scanworthy.errors import InputError, UsageError
 from scanworthy.images.folders import is_dicom
 from scanworthy.images.frames.read import read_frames
 from scanworthy.progress import say, track
-from scanworthy.tables.reading import Row, read_numbers, read_table
+from scanworthy.tables.columns import column_name
+from scanworthy.tables.patients import read_with_patients
+from scanworthy.tables.reading import Row, read_numbers
 from scanworthy.tables.splits import split_rows
 
 MAX_STRUCTURES = 32
@@ -61,7 +63,7 @@ class Dataset:
 def load_dataset(
     table: Path, caliper_table: Path | None, structure_options: Sequence[str], columns: Sequence[str], seed: int
 ) -> Dataset:
-    training, validation = split_rows(read_table(table, ("image",)), table, (), seed)
+    training, validation = split_rows(read_with_patients(table, ("image",)), table, (), seed)
     rows = training + validation
     calipers = read_calipers(caliper_table) if caliper_table else {}
     structures = dict(map(_parse_structure, structure_options)) or _found_structures(rows, calipers)
@@ -123,7 +125,7 @@ def _read_properties(
     owners, labels = {}, {}
     for option in options:
         column, _, owner = (part.strip() for part in option.lower().partition("@"))
-        if column not in rows[0].cells:
+        if (column := column_name(column)) not in rows[0].cells:
             raise InputError(rows[0].table, f"There is no column `{column}`; there are {', '.join(rows[0].cells)}.")
         if owner and owner not in structures:
             raise UsageError(f"--property {option} names no structure; they are {', '.join(structures)}.")

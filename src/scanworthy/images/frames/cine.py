@@ -5,23 +5,26 @@ import itertools
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import pydicom
 from PIL import Image
 from pydicom import Dataset, encaps, pixels, uid
 
-from scanworthy.errors import InputError
-from scanworthy.images.frames.frame import Crop, Frame, check_size, cropped, to_8_bit
+from scanworthy.errors import InputError, damage
+from scanworthy.images.dicom_header import functional_group, read_dataset
+from scanworthy.images.frames.frame import Crop, Stored, check_size, to_8_bit
 from scanworthy.images.frames.guarded_decoder import decode_in_child
 from scanworthy.images.frames.video import read_video
 
 _TISSUE_REGION = 1  # RegionSpatialFormat 2D, not a Doppler trace or an ECG.
+_CM = 3
+_MOST_OVERRUN = 1.2
 _ONLY_GDCM = (uid.JPEGLossless, uid.JPEGLosslessSV1)
 
 
-def read_cine(path: Path, crop: Crop | None) -> Iterator[Frame]:
-    frames = _read(path, crop)
+def read_cine(path: Path) -> Iterator[Stored]:
+    frames = _read(path)
     while True:
         with warnings.catch_warnings(action="ignore"):  # pydicom's warnings quote header values.
             frame = next(frames, None)
@@ -30,24 +33,25 @@ def read_cine(path: Path, crop: Crop | None) -> Iterator[Frame]:
         yield frame
 
 
-def _read(path: Path, crop: Crop | None) -> Iterator[Frame]:
-    header = pydicom.dcmread(path, stop_before_pixels=True)
+def _read(path: Path) -> Iterator[Stored]:
+    header = read_dataset(path, with_pixels=False)
     if "Rows" not in header:
         raise InputError(path, "This DICOM file holds no picture, or is cut short.")
     check_size(header.Columns, header.Rows, path)
-    crops, count = [_region(header), crop], int(header.get("NumberOfFrames") or 1)
+    regions, count = _regions(header), int(header.get("NumberOfFrames") or 1)
+    geometry = *_pixel_shape(header, regions), _covering(regions)
     if header.file_meta.TransferSyntaxUID in uid.MPEGTransferSyntaxes:
-        fragments = itertools.islice(encaps.generate_fragments(pydicom.dcmread(path).PixelData), 1, None)
+        fragments = itertools.islice(encaps.generate_fragments(read_dataset(path).PixelData), 1, None)
         pictures = (frame.picture for frame in read_video(io.BytesIO(b"".join(fragments)), path))
     else:
         palette = _palette(header) if header.PhotometricInterpretation == "PALETTE COLOR" else None
         pictures = (_as_viewed(array, header, palette) for array in _decode(path, header))
     done = 0
     for picture, time_s in zip(pictures, _times_s(header), strict=False):
-        yield Frame(cropped(picture, crops, path), done if count > 1 else None, time_s)
+        yield Stored(picture, done if count > 1 else None, time_s, *geometry)
         done += 1
     if done < count:
-        raise ValueError(f"it ends after {done} of {count} frames")
+        raise InputError(path, damage(f"it ends after {done} of {count} frames"))
 
 
 def _decode(path: Path, header: Dataset) -> Iterator[np.ndarray]:
@@ -55,15 +59,19 @@ def _decode(path: Path, header: Dataset) -> Iterator[np.ndarray]:
     syntax = header.file_meta.TransferSyntaxUID
     if syntax in _ONLY_GDCM:
         return decode_in_child(path)
-    if syntax == uid.DeflatedExplicitVRLittleEndian:
-        return pixels.iter_pixels(pydicom.dcmread(path))
-    if not syntax.is_compressed:
-        return pixels.iter_pixels(path)
+    if not syntax.is_compressed:  # pydicom streams the frames only of a plain file.
+        return pixels.iter_pixels(read_dataset(path) if syntax.is_deflated or not header.preamble else path)
+    if syntax == uid.JPEGExtended12Bit and header.BitsStored > 8:
+        raise InputError(path, "12-bit lossy JPEG is not read; decompress the file first.")
     # Named, because pydicom would otherwise try GDCM first, in this process.
     plugin = (
         "pydicom" if syntax == uid.RLELossless else "pyjpegls" if syntax in uid.JPEGLSTransferSyntaxes else "pillow"
     )
-    return pixels.iter_pixels(path, decoding_plugin=plugin)
+    data = read_dataset(path)
+    if syntax in uid.JPEG2000TransferSyntaxes:  # `iter_pixels` fails where the header and the data differ in sign.
+        frames = range(int(header.get("NumberOfFrames") or 1))
+        return (pixels.pixel_array(data, index=frame, decoding_plugin=plugin) for frame in frames)
+    return pixels.iter_pixels(data, decoding_plugin=plugin)
 
 
 def _palette(header: Dataset) -> np.ndarray:
@@ -108,15 +116,36 @@ def _as_viewed(array: np.ndarray, header: Dataset, palette: np.ndarray | None) -
     return to_8_bit(values, white, black) if inverted else to_8_bit(values, black, white)
 
 
-def _region(header: Dataset) -> Crop | None:
-    regions = header.get("SequenceOfUltrasoundRegions") or []
+def _regions(header: Dataset) -> list[Dataset]:
+    """Those of tissue, or else any. A picture that was shrunk can keep its original's, which are then of no use."""
+    regions = [r for r in header.get("SequenceOfUltrasoundRegions") or [] if None not in _edges(r)]
     regions = [r for r in regions if r.get("RegionSpatialFormat") == _TISSUE_REGION] or regions
-    boxes = [[r.get(f"RegionLocation{edge}") for edge in ("MinX0", "MinY0", "MaxX1", "MaxY1")] for r in regions]
-    boxes = [box for box in boxes if None not in box and box[0] < box[2] and box[1] < box[3]]
-    if not boxes:
+    edges = np.reshape([_edges(region) for region in regions], (-1, 4))
+    if (edges[:, 2:] > _MOST_OVERRUN * np.array([header.Columns, header.Rows])).any():
+        return []
+    return [region for region, box in zip(regions, edges, strict=True) if (box[:2] < box[2:]).all()]
+
+
+def _edges(region: Dataset) -> list[Any]:
+    return [region.get(f"RegionLocation{edge}") for edge in ("MinX0", "MinY0", "MaxX1", "MaxY1")]
+
+
+def _covering(regions: list[Dataset]) -> Crop | None:
+    if not regions:
         return None
-    left, top, right, bottom = zip(*boxes, strict=True)
+    left, top, right, bottom = zip(*map(_edges, regions), strict=True)
     return Crop(min(left), min(top), max(right) + 1, max(bottom) + 1)
+
+
+def _pixel_shape(header: Dataset, regions: list[Dataset]) -> tuple[float, float | None]:
+    """A pixel's width over its height, and its height in millimetres. DICOM gives the height first."""
+    in_cm = [r for r in regions if r.get("PhysicalUnitsXDirection") == r.get("PhysicalUnitsYDirection") == _CM]
+    sizes_mm: list[Any] = [[10 * abs(r.get(f"PhysicalDelta{axis}") or 0) for axis in "YX"] for r in in_cm]
+    sizes_mm += [header.get("PixelSpacing"), functional_group(header, "PixelMeasuresSequence").get("PixelSpacing")]
+    for stated, is_size in (*((size, True) for size in sizes_mm), (header.get("PixelAspectRatio"), False)):
+        if np.size(stated) == 2 and min(sides := [float(side or 0) for side in stated]) > 0:
+            return sides[1] / sides[0], sides[0] if is_size else None
+    return 1.0, None
 
 
 def _times_s(header: Dataset) -> Iterator[float | None]:
@@ -125,4 +154,6 @@ def _times_s(header: Dataset) -> Iterator[float | None]:
         yield from ((elapsed_ms - elapsed_ms[0]) / 1000).tolist()
     elif header.get("FrameTime"):
         yield from (index * float(header.FrameTime) / 1000 for index in itertools.count())
+    elif rate := header.get("CineRate") or header.get("RecommendedDisplayFrameRate"):
+        yield from (index / float(rate) for index in itertools.count())
     yield from itertools.repeat(None)

@@ -10,15 +10,26 @@ from PIL import Image
 from scanworthy.errors import InputError, UsageError
 
 MAX_PIXELS = 8192 * 8192
+_LEAST_OBLONG, _MOST_OBLONG = 1.005, 8  # Outside these lie rounding, and nonsense.
 
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """`picture` is 8-bit grey (L) or RGB. `index` counts from 0, and is None for a still."""
+    """`picture` is 8-bit grey (L) or RGB. `index` counts from 0, and is None for a still.
+
+    Its pixels are square, though the file's may not be: `spacing` is how many stored pixels one spans, across and
+    down. `origin` is where it starts in the stored picture. `pixel_mm` is given if the file states it.
+    """
 
     picture: Image.Image
     index: int | None = None
     time_s: float | None = None
+    origin: tuple[int, int] = (0, 0)
+    spacing: tuple[float, float] = (1.0, 1.0)
+    pixel_mm: float | None = None
+
+    def stored_point(self, x: float, y: float) -> tuple[float, float]:
+        return self.origin[0] + x * self.spacing[0], self.origin[1] + y * self.spacing[1]
 
 
 @dataclass(frozen=True)
@@ -45,9 +56,35 @@ class Crop:
         return ",".join(f"{edge:g}{'%' * self.in_percent}" for edge in (self.left, self.top, self.right, self.bottom))
 
 
-def cropped(picture: Image.Image, crops: list[Crop | None], source: str | PathLike[str]) -> Image.Image:
+@dataclass(frozen=True, eq=False)
+class Stored:
+    """A picture on its file's own grid. `aspect` is a pixel's width over its height, and `height_mm` that height.
+
+    `region` is the part that the file says is the image.
+    """
+
+    picture: Image.Image
+    index: int | None = None
+    time_s: float | None = None
+    aspect: float = 1.0
+    height_mm: float | None = None
+    region: Crop | None = None
+
+    def shown(self, crop: Crop | None, source: str | PathLike[str]) -> Frame:
+        """Cropped, and then stretched along its coarser axis."""
+        box = _within(self.picture.size, [self.region, crop], source)
+        picture = self.picture.crop(box) if self.region or crop else self.picture
+        aspect = self.aspect if _LEAST_OBLONG < max(self.aspect, 1 / self.aspect) <= _MOST_OBLONG else 1.0
+        size = round(picture.width * max(1, aspect)), round(picture.height / min(1, aspect))
+        check_size(*size, source)
+        spacing = picture.width / size[0], picture.height / size[1]
+        picture = picture if size == picture.size else picture.resize(size, Image.Resampling.BICUBIC)
+        return Frame(picture, self.index, self.time_s, box[:2], spacing, self.height_mm and self.height_mm * spacing[1])
+
+
+def _within(size: tuple[int, int], crops: list[Crop | None], source: str | PathLike[str]) -> tuple[int, int, int, int]:
     """What lies within the picture and within every crop."""
-    width, height = picture.size
+    width, height = size
     left, top, right, bottom = 0, 0, width, height
     for crop in filter(None, crops):
         x, y = (width / 100, height / 100) if crop.in_percent else (1, 1)
@@ -55,7 +92,7 @@ def cropped(picture: Image.Image, crops: list[Crop | None], source: str | PathLi
         right, bottom = min(right, round(crop.right * x)), min(bottom, round(crop.bottom * y))
     if left >= right or top >= bottom:
         raise InputError(source, f"The crop leaves nothing of this {width} x {height} picture; change --crop.")
-    return picture.crop((left, top, right, bottom)) if any(crops) else picture
+    return left, top, right, bottom
 
 
 def check_size(width: int, height: int, source: str | PathLike[str]) -> None:
@@ -66,3 +103,8 @@ def check_size(width: int, height: int, source: str | PathLike[str]) -> None:
 def to_8_bit(pixels: np.ndarray, black: float, white: float) -> Image.Image:
     scaled = (np.nan_to_num(pixels.astype(np.float32), nan=black) - black) * (255 / ((white - black) or 1))
     return Image.fromarray(np.clip(scaled, 0, 255).round().astype(np.uint8))
+
+
+def white_level(brightest: int) -> int:
+    """Of 16-bit data, which often holds only 8, 10, 12 or 14 bits, and does not say so."""
+    return next((top for bits in (8, 10, 12, 14) if brightest <= (top := 2**bits - 1)), 65535)

@@ -9,6 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
+from scanworthy.errors import InputError, damage
+from scanworthy.images.dicom_header import read_dataset
+
 
 def decode_in_child(path: Path) -> Iterator[np.ndarray]:
     command = [sys.executable, "-P", "-m", __name__, str(path.absolute())]
@@ -17,7 +20,7 @@ def decode_in_child(path: Path) -> Iterator[np.ndarray]:
         while size := child.stdout.read(8):
             yield np.load(io.BytesIO(child.stdout.read(int.from_bytes(size))))
     if child.returncode:
-        raise ValueError("the JPEG lossless data cannot be decoded")
+        raise InputError(path, damage("its pixels cannot be decoded"))
 
 
 def _send_frames(path: str) -> None:
@@ -25,7 +28,7 @@ def _send_frames(path: str) -> None:
 
     with os.fdopen(os.dup(1), "wb") as parent:
         os.dup2(2, 1)  # What the decoder prints must not reach the parent.
-        for array in iter_pixels(path, decoding_plugin="gdcm"):
+        for array in iter_pixels(read_dataset(Path(path)), decoding_plugin="gdcm"):
             np.save(buffer := io.BytesIO(), array)
             parent.write(buffer.tell().to_bytes(8) + buffer.getvalue())
 

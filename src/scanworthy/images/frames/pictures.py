@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 from PIL import Image
 
-from scanworthy.images.frames.frame import Crop, Frame, check_size, cropped
+from scanworthy.images.frames.frame import Crop, Frame, Stored, check_size
 from scanworthy.images.frames.read import read_frames
 from scanworthy.images.frames.stills import as_viewed, from_array
 
@@ -27,4 +27,4 @@ def frames_of(image: Picture, crop: Crop | None) -> Iterator[Frame]:
         return read_frames(Path(image), crop)
     picture = as_viewed(image) if isinstance(image, Image.Image) else from_array(np.asarray(image))
     check_size(*picture.size, "The image")
-    return iter([Frame(cropped(picture, [crop], "The image"))])
+    return iter([Stored(picture).shown(crop, "The image")])

@@ -1,26 +1,30 @@
 """One way in for every still and clip."""
 
+import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Generic, TypeVar
 
 from scanworthy.errors import InputError, reading
 from scanworthy.images.dicom_header import read_instance
-from scanworthy.images.folders import Found, find_files, is_dicom
-from scanworthy.images.frames.frame import Crop, Frame, cropped
+from scanworthy.images.folders import Found, is_dicom
+from scanworthy.images.frames.frame import Crop, Frame, Stored
 from scanworthy.images.frames.stills import read_pages
 from scanworthy.images.frames.video import read_video
 
 T = TypeVar("T")
 MAX_FRAMES = 1_000_000
-_STILL_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp")
+_STILL_SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp", ".gif", ".webp")
 _VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv")
+UNREAD_PICTURES = re.compile(
+    r"\.(png|jpe?g|tiff?|dcm|mp4|avi|hei[cf]|avif|jp2|p[gp]m|flv|3gp|m2?ts|ogv|mvl|vol|nii|nrrd|mh[ad]"
+    r"|zip|tar|tgz|7z|rar)\b"
+)
 
 
-def find_pictures(inputs: Iterable[Path]) -> list[Path]:
+def pictures_among(listed: Iterable[Found]) -> list[Path]:
     """Every file that is named, and the stills and clips in the folders."""
-    return [found.path for found in find_files(inputs) if _is_wanted(found)]
+    return [found.path for found in listed if _is_wanted(found)]
 
 
 def _is_wanted(found: Found) -> bool:
@@ -40,24 +44,23 @@ def read_frames(path: Path, crop: Crop | None = None) -> Iterator[Frame]:
     Whatever goes wrong is an InputError, which in a clip can come after some frames.
     """
     with reading(path):
-        for frame in _read(path, crop):
+        for frame in _read(path):
             if frame.index == MAX_FRAMES:
                 raise InputError(path, f"The clip is above the limit of {MAX_FRAMES:,} frames; split it.")
-            yield frame
+            yield frame.shown(crop, path)
 
 
-def _read(path: Path, crop: Crop | None) -> Iterator[Frame]:
+def _read(path: Path) -> Iterator[Stored]:
     suffix = path.suffix.lower()
     if is_dicom(path):
         from scanworthy.images.frames.cine import read_cine
 
-        yield from read_cine(path, crop)
+        yield from read_cine(path)
         return
     if suffix not in (*_STILL_SUFFIXES, *_VIDEO_SUFFIXES):
         raise InputError(path, "This is not a PNG, JPEG, TIFF, DICOM or video file.")
     with path.open("rb") as stream:
-        for frame in read_video(stream, path) if suffix in _VIDEO_SUFFIXES else read_pages(path):
-            yield replace(frame, picture=cropped(frame.picture, [crop], path))
+        yield from read_video(stream, path) if suffix in _VIDEO_SUFFIXES else read_pages(path)
 
 
 class EvenSample(Generic[T]):

@@ -30,8 +30,12 @@ def check_shape(shape: tuple[int, ...], source: str | PathLike[str]) -> None:
         )
 
 
+def is_affine(affine: np.ndarray | None) -> bool:
+    return affine is not None and bool(np.isfinite(affine).all() and np.linalg.matrix_rank(affine[:3, :3]) == 3)
+
+
 def check_affine(affine: np.ndarray | None, source: str | PathLike[str]) -> np.ndarray:
-    if affine is None or not np.isfinite(affine).all() or np.linalg.matrix_rank(affine[:3, :3]) < 3:
+    if affine is None or not is_affine(affine):
         raise InputError(
             source,
             "The header gives no orientation, so up and front are unknown; convert it again from DICOM.",

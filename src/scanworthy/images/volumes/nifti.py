@@ -10,21 +10,35 @@ from isal import igzip
 
 from scanworthy.errors import InputError, UnsupportedError
 from scanworthy.files import replacing
-from scanworthy.images.volumes.limits import check_affine, check_shape
+from scanworthy.images.volumes.limits import check_affine, check_shape, is_affine
 from scanworthy.images.volumes.volume import Volume
 
 _GZIP_START = b"\x1f\x8b"
-_MM_PER_UNIT = {"meter": 1000.0, "micron": 0.001}
+_MGH_ENDINGS = (".mgz", ".mgh")
+_MM_PER_UNIT_CODE = {1: 1000.0, 3: 0.001}  # Metres and microns.
+_SPACE_UNIT_BITS = 0b111
 _MAX_TRAILING_BYTES = 16 * 2**20  # FreeSurfer appends its command history.
 
 
-def read_nifti(path: Path) -> Volume:
-    name = path.name.lower()
+def _opened(path: Path) -> Any:
     with path.open("rb") as raw:
         is_gzip = raw.read(2) == _GZIP_START  # Whatever the name says: browsers and archives unpack without renaming.
     # nibabel does not pick up isal, which inflates about twice as fast as zlib.
-    with igzip.open(path) if is_gzip else path.open("rb") as stream:
-        if name.endswith((".mgz", ".mgh")):
+    return igzip.open(path) if is_gzip else path.open("rb")
+
+
+def stated_shape(path: Path) -> list[int]:
+    with _opened(path) as stream:
+        start = stream.read(nib.Nifti2Header.sizeof_hdr)
+    if path.name.lower().endswith(_MGH_ENDINGS):
+        return np.frombuffer(start, ">i4", 3, offset=4).tolist()
+    kind = nib.Nifti2Header if nib.Nifti2Header.may_contain_header(start) else nib.Nifti1Header
+    return kind(start[: kind.sizeof_hdr], check=False)["dim"][1:4].tolist()
+
+
+def read_nifti(path: Path) -> Volume:
+    with _opened(path) as stream:
+        if path.name.lower().endswith(_MGH_ENDINGS):
             image: Any = _open_mgh(stream, path)
         else:
             is_second = nib.Nifti2Header.may_contain_header(stream.read(nib.Nifti2Header.sizeof_hdr))
@@ -60,14 +74,20 @@ def from_nibabel(image: Any, source: str | PathLike[str]) -> Volume:
     check_shape(tuple(map(int, image.shape)), source)
     affine = image.affine
     if isinstance(image.header, nib.Nifti1Header) and affine is not None:
-        # nibabel invents an affine when both codes are 0.
-        stated = image.header["sform_code"] or image.header["qform_code"]
-        scale = _MM_PER_UNIT.get(image.header.get_xyzt_units()[0], 1.0)
-        affine = np.diag([scale, scale, scale, 1.0]) @ affine if stated else None
+        affine = _stated_affine(image.header)
     affine = check_affine(affine, source)
     if image.get_data_dtype().kind not in "iuf":
         raise UnsupportedError(source, "The voxels are colours or complex numbers, not a magnitude image.")
     return Volume(np.asarray(image.dataobj, dtype=np.float32).reshape(image.shape[:3]), affine)
+
+
+def _stated_affine(header: nib.Nifti1Header) -> np.ndarray | None:
+    """In millimetres. nibabel's own prefers an empty sform to a good qform, and invents one if there is neither."""
+    scale = _MM_PER_UNIT_CODE.get(int(header["xyzt_units"]) & _SPACE_UNIT_BITS, 1.0)
+    for form in (header.get_sform, header.get_qform):
+        if is_affine(affine := form(coded=True)[0]):
+            return np.diag([scale, scale, scale, 1.0]) @ affine
+    return None
 
 
 def write_nifti(image: nib.Nifti1Image, path: Path) -> None:

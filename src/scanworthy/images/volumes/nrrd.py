@@ -21,6 +21,7 @@ _SIGNS_TO_RAS = {
     "lps": (-1, -1, 1),
     "left-posterior-superior": (-1, -1, 1),
 }
+_MM_PER_UNIT = {"m": 1000.0, "cm": 10.0, "um": 0.001, "micron": 0.001, "microns": 0.001}
 _WIDEST_VOXEL_BYTES = 8
 
 
@@ -54,4 +55,5 @@ def _affine(header: dict[str, Any], directions: np.ndarray) -> np.ndarray | None
         return None
     affine = np.eye(4)
     affine[:3, :3], affine[:3, 3] = directions.T, header.get("space origin", 0)
-    return np.diag([*signs, 1]) @ affine
+    scales = [_MM_PER_UNIT.get(unit.lower(), 1.0) for unit in header.get("space units") or ["mm"] * 3]
+    return np.diag([*np.multiply(signs, scales), 1]) @ affine

@@ -1,13 +1,14 @@
 """One way in for every volume format."""
 
+import math
 from pathlib import Path
 
 from scanworthy.errors import InputError, reading
-from scanworthy.images.volumes.nifti import read_nifti, read_pair
+from scanworthy.files import require_content
+from scanworthy.images.volumes.limits import MAX_VOXELS
+from scanworthy.images.volumes.nifti import read_nifti, read_pair, stated_shape
 from scanworthy.images.volumes.sources import NRRD_ENDINGS, PAIR_ENDINGS, Source, find_sources
 from scanworthy.images.volumes.volume import Volume
-
-_POINTERS = {b"version https://git-lfs": ("Git LFS", "git lfs pull"), b"/annex/objects/": ("git-annex", "datalad get")}
 
 
 def single_source(path: Path) -> Source:
@@ -29,7 +30,7 @@ def read_volume(scan: Path | Source) -> Volume:
             from scanworthy.images.volumes.dicom_series import read_series
 
             return read_series(source.instances, source.path)
-        _refuse_pointer(source.path)
+        require_content(source.path)
         if source.path.name.lower().endswith(PAIR_ENDINGS):
             return read_pair(source.path)
         if source.path.name.lower().endswith(NRRD_ENDINGS):
@@ -39,9 +40,16 @@ def read_volume(scan: Path | Source) -> Volume:
         return read_nifti(source.path)
 
 
-def _refuse_pointer(path: Path) -> None:
-    with path.open("rb") as stream:
-        start = stream.read(64)
-    for mark, (kind, command) in _POINTERS.items():
-        if start.startswith(mark):
-            raise InputError(path, f"This is a {kind} pointer, not the scan itself; fetch it with `{command}`.")
+def voxel_count(source: Source) -> int:
+    """From the header alone, to plan memory by; 0 if that is unreadable."""
+    try:
+        if source.instances:
+            return min(MAX_VOXELS, sum(math.prod(instance.shape) for instance in source.instances))
+        require_content(source.path)
+        if source.path.name.lower().endswith(NRRD_ENDINGS):
+            import nrrd
+
+            return min(MAX_VOXELS, math.prod(nrrd.read_header(str(source.path))["sizes"].tolist()))
+        return min(MAX_VOXELS, math.prod(stated_shape(source.path)))
+    except Exception:  # Reading it will say why.
+        return 0

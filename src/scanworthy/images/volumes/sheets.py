@@ -5,7 +5,7 @@ from PIL import Image
 
 from scanworthy.images.volumes.arrays import other_axes, tissue_level
 from scanworthy.images.volumes.face import face_region, head_box
-from scanworthy.images.volumes.sources import VOLUME_ENDINGS, Source
+from scanworthy.images.volumes.sources import Source, has_volume_name
 from scanworthy.images.volumes.volume import Volume
 
 # web/static/slices.js holds the same three numbers.
@@ -19,7 +19,7 @@ _WHITE = 1.9  # In tissue levels.
 def is_volume(source: Source) -> bool:
     if source.instances:
         return source.instances[0].modality == "MR" and sum(i.shape[2] for i in source.instances) >= _FEWEST_SLICES
-    return source.path.name.lower().endswith(VOLUME_ENDINGS)
+    return has_volume_name(source.path)
 
 
 def slice_sheet(volume: Volume) -> tuple[Image.Image, Image.Image]:

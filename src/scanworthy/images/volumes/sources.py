@@ -1,9 +1,11 @@
 """Finding the scans among files and folders."""
 
+import os
 import re
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,6 +16,9 @@ from scanworthy.images.folders import Found, find_files, is_dicom
 NRRD_ENDINGS = (".nrrd", ".nhdr")
 PAIR_ENDINGS = (".hdr", ".hdr.gz")
 VOLUME_ENDINGS = (".nii", ".nii.gz", ".mgz", ".mgh", *NRRD_ENDINGS, *PAIR_ENDINGS)
+UNREAD_VOLUMES = re.compile(r"\.(nii|mg[hz]|nrrd|mh[ad]|mnc|par|rec|brik|dcm|ima|vmr|tar|tgz|7z|rar)\b")
+_SECOND_DOWNLOAD = re.compile(r"\.nii(?=[ _-]*\(?\d+\)?\.gz$)", re.IGNORECASE)  # As browsers name it.
+_DETACHED_DATA = re.compile(rb"^data ?file:(.+)", re.MULTILINE)
 _PAIR_DATA = re.compile(r"\.img(\.gz)?$", re.IGNORECASE)
 
 
@@ -35,10 +40,20 @@ class Source:
 
     @property
     def files(self) -> list[Path]:
-        """Those whose change would change the scan. A detached header's data lies beside it."""
-        if self.path.name.lower().endswith((".nhdr", *PAIR_ENDINGS)) and self.path.is_file():
-            return [self.path, *sorted(f for f in self.path.parent.iterdir() if f.name.startswith(self.stem))]
+        """Those that make the scan. A detached header's data lies beside it."""
+        if self.path.name.lower().endswith(".nhdr") and self.path.is_file():
+            with suppress(OSError):
+                named = _DETACHED_DATA.findall(self.path.read_bytes())
+                return [self.path, *(self.path.parent / os.fsdecode(name.strip()) for name in named)]
+        if self.path.name.lower().endswith(PAIR_ENDINGS) and self.path.is_file():
+            data = re.compile(rf"{re.escape(self.stem)}\.img(\.gz)?", re.IGNORECASE)
+            return [self.path, *sorted(file for file in self.path.parent.iterdir() if data.fullmatch(file.name))]
         return [instance.path for instance in self.instances] or [self.path]
+
+    @classmethod
+    def of_series(cls, instances: Sequence[Instance]) -> "Source":
+        """Known by its file if it has one, and else by its folder."""
+        return cls(instances[0].path if len(instances) == 1 else instances[0].path.parent, tuple(instances))
 
     def absolute(self) -> "Source":
         """For a process that works in another folder."""
@@ -47,16 +62,22 @@ class Source:
 
     @property
     def stem(self) -> str:
-        name = self.path.absolute().name
+        name = Path(os.path.abspath(self.path)).name  # noqa: PTH100
+        if _SECOND_DOWNLOAD.search(name):
+            return _SECOND_DOWNLOAD.sub("", name)[:-3]
         ending = next((e for e in (*VOLUME_ENDINGS, ".dcm") if name.lower().endswith(e)), "")
         stem = name[: len(name) - len(ending)]
         return f"{stem}_series-{self.instances[0].stack[0]}" if self.instances and not ending else stem
 
 
-def find_sources(inputs: Iterable[Path], skip: Path | None = None, index: "Index | None" = None) -> list[Source]:
-    """Each scan once, sorted by path and series. Folders are searched recursively, except for `skip`."""
+def find_sources(inputs: Iterable[Path]) -> list[Source]:
+    return sources_among(find_files(inputs))
+
+
+def sources_among(listed: Iterable[Found], index: "Index | None" = None) -> list[Source]:
+    """Each scan once, sorted by path and series."""
     files, others = {}, defaultdict(list)
-    for found in find_files(inputs, skip):
+    for found in listed:
         if source := _by_name(found):
             files[source.path.absolute()] = source
         else:
@@ -67,10 +88,14 @@ def find_sources(inputs: Iterable[Path], skip: Path | None = None, index: "Index
     return sorted(sources, key=lambda source: (source.path, [i.stack for i in source.instances[:1]]))
 
 
+def has_volume_name(path: Path) -> bool:
+    return path.name.lower().endswith(VOLUME_ENDINGS) or bool(_SECOND_DOWNLOAD.search(path.name))
+
+
 def _by_name(found: Found) -> Source | None:
     """None for a file that only its content can tell from DICOM."""
     path, name = found.path, found.path.name.lower()
-    if found.problem or name.endswith(VOLUME_ENDINGS):
+    if found.problem or has_volume_name(path):
         return Source(path, problem=found.problem)
     if ending := _PAIR_DATA.search(path.name):
         header = path.with_name(
@@ -82,7 +107,7 @@ def _by_name(found: Found) -> Source | None:
             return Source(
                 path, problem=f"This looks like half of a pair, and {header.name} is not beside it; copy that too."
             )
-    if name.endswith(".zip") and (found.named or _may_hold_scans(path)):
+    if name.endswith(".zip") and (found.named or (path.is_file() and _may_hold_scans(path))):
         return Source(path, problem="This is a zip archive; unpack it, and check the folder.")
     return None
 
@@ -113,12 +138,8 @@ def find_series(same_folder: Sequence[Found]) -> list[Source]:
             elif found.named:
                 sources.append(Source(file, problem="This is not a NIfTI, MGZ, NRRD or DICOM file."))
         except Exception as error:  # A damaged header can make a parser raise anything.
-            sources.append(Source(file, problem=describe_failure(error)))
-    named = {found.path for found in same_folder if found.named}
-    for stack in stacks.values():
-        first, *rest = instances = tuple(stack.values())
-        sources.append(Source(first.path if first.path in named and not rest else first.path.parent, instances))
-    return sources
+            sources.append(Source(file, problem=getattr(error, "finding", None) or describe_failure(error)))
+    return sources + [Source.of_series(list(stack.values())) for stack in stacks.values()]
 
 
 Index = Callable[[Sequence[Found]], list[Source]]

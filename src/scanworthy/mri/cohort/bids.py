@@ -9,12 +9,16 @@ from typing import Any
 from scanworthy import __version__
 from scanworthy.batch.runner import Parallelism
 from scanworthy.errors import InputError, UsageError
-from scanworthy.files import refuse_foreign, replacing
+from scanworthy.files import real_path, replacing
 from scanworthy.images.volumes.sources import Source
+from scanworthy.mri.cohort.identity import identify
 from scanworthy.mri.cohort.layout import Layout
-from scanworthy.mri.cohort.metadata import entity
+from scanworthy.mri.cohort.listing import Listing, read_metadata
+from scanworthy.mri.cohort.metadata import Metadata, entity
 from scanworthy.mri.cohort.outputs import CheckOptions
-from scanworthy.mri.cohort.run import Cohort, read_metadata
+from scanworthy.mri.cohort.run import Cohort
+from scanworthy.mri.cohort.sidecars import read_sidecar
+from scanworthy.outputs import derived_patterns
 from scanworthy.progress import say
 
 _DESCRIPTION, _IGNORE = "dataset_description.json", ".bidsignore"
@@ -42,54 +46,94 @@ def run_bids(
     metadata: Path | None,
     **options: Any,
 ) -> list[dict[str, Any]]:
-    if not (dataset / _DESCRIPTION).is_file():
-        raise InputError(dataset, f"There is no {_DESCRIPTION}, so this is not a BIDS data set; use `mri check`.")
-    if out.resolve() == dataset.resolve():
+    if real_path(out) == real_path(dataset):
         raise UsageError("The output cannot be the data set itself; give, say, its derivatives/scanworthy.")
     layout = Layout(out.absolute(), dataset.absolute())
-    layout.claim()
-    refuse_foreign(out / _DESCRIPTION, b'"scanworthy"')
+    layout.claim((chosen := CheckOptions(layout, **options)).report)
+    _refuse_other_dataset(layout)
+    known = read_metadata(metadata) if metadata else _read_participants(dataset / "participants.tsv")
+    if level == "group":
+        return _list_group(dataset, participants, sessions, chosen, known)
+    if not (dataset / _DESCRIPTION).is_file():
+        raise InputError(dataset, f"There is no {_DESCRIPTION}, so this is not a BIDS data set; use `mri check`.")
+    if missing := sorted(folder.name for folder in _folders(dataset, participants) if not folder.is_dir()):
+        raise UsageError(f"There is no {', '.join(missing)} in {dataset}.")
     if not (sources := find_scans(dataset, participants, sessions)):
         raise UsageError(
             f"There is no sub-*/[ses-*/]anat/*_{{{','.join(SUFFIXES)}}}.nii[.gz] for these participants in {dataset}."
         )
-    listed = dataset / "participants.tsv"
-    cohort = Cohort(
-        sources, CheckOptions(layout, **options), read_metadata(metadata or (listed if listed.is_file() else None))
-    )
-    if level == "participant":
-        _describe(dataset, out)
-        # Jobs for single participants run side by side, and the group level lists them.
-        return cohort.run(parallelism, with_table=not participants and not sessions)
-    cohort.gather()
-    if not (rows := cohort.rows()):
-        raise UsageError(f"No scan has been checked into {out} with this model; run the participant level first.")
-    if len(rows) < len(sources):
-        say(f"{len(sources) - len(rows)} of {len(sources)} scans are unchecked or have changed, and are left out.")
-    cohort.write(rows)
+    cohort = Cohort(Listing(sources, chosen, known))
+    layout.outputs.reserve("sub-*")
+    _describe(dataset, out)
+    # Jobs for single participants run side by side, and the group level lists them.
+    return cohort.run(parallelism, whole=not participants and not sessions)
+
+
+def _refuse_other_dataset(layout: Layout) -> None:
+    """Its maps could have our names. The description of our own is the user's to edit."""
+    description = layout.root / _DESCRIPTION
+    ours = "sub-*" in derived_patterns(layout.root)
+    if description.exists() and not ours and b"scanworthy" not in description.read_bytes():
+        raise InputError(layout.root, "This folder holds another data set; choose another output.")
+
+
+def _read_participants(table: Path) -> Metadata | None:
+    try:
+        return read_metadata(table) if table.is_file() else None
+    except InputError as error:  # Nobody asked for it, so it must not stop the run.
+        say(f"{error} The scans are listed without this table.")
+        return None
+
+
+def _list_group(
+    dataset: Path, participants: Sequence[str], sessions: Sequence[str], options: CheckOptions, known: Metadata | None
+) -> list[dict[str, Any]]:
+    """From the derivatives. Whatever raw scans are at hand show which are unchecked, or have changed."""
+    layout, version = options.layout, options.fingerprint()
+    sidecars = [read_sidecar(file) for file in _anatomical(layout.root, participants, sessions, ("_qc.json",))]
+    checked = {dataset / one.source: one.row for one in sidecars if one.version == version}
+    raw = find_scans(dataset, participants, sessions)
+    for scan in identify([source for source in raw if source.path in checked], layout):
+        if scan.scan_id not in (None, checked[scan.source.path]["scan_id"]):
+            del checked[scan.source.path]
+    if not checked:
+        raise UsageError(
+            f"No scan has been checked into {layout.root} with this model; run the participant level first."
+        )
+    paths = sorted({*(source.path for source in raw), *(dataset / one.source for one in sidecars)})
+    if left := len(paths) - len(checked):
+        say(f"{left} of {len(paths)} scans are unchecked or have changed, and are left out.")
+    listing = Listing(list(map(Source, paths)), options, known)
+    rows = [listing.row(s, layout.bids_name(s), version, checked[s.path]) for s in listing.sources if s.path in checked]
+    listing.write(rows)
     return rows
 
 
 def find_scans(dataset: Path, participants: Sequence[str], sessions: Sequence[str]) -> list[Source]:
+    files = _anatomical(dataset, participants, sessions, _ENDINGS)
+    return [Source(file) for file in files if entity(Path(file.name), "part") in ("", "mag")]
+
+
+def _folders(root: Path, participants: Sequence[str]) -> set[Path]:
+    if odd := [label for label in participants if Path(label).name != label]:
+        raise UsageError(f"{odd[0]!r} is no participant's label.")
+    return {root / f"sub-{label.removeprefix('sub-')}" for label in participants}
+
+
+def _anatomical(
+    root: Path, participants: Sequence[str], sessions: Sequence[str], endings: tuple[str, ...]
+) -> list[Path]:
     """Only the named participants' folders are looked at."""
-    named = {dataset / f"sub-{label.removeprefix('sub-')}" for label in participants}
-    if missing := sorted(folder.name for folder in named if folder.parent != dataset or not folder.is_dir()):
-        raise UsageError(f"There is no {', '.join(missing)} in {dataset}.")
     wanted = {label.removeprefix("ses-") for label in sessions}
-    files = [
+    return sorted(
         file
-        for subject in named or dataset.glob("sub-*")
+        for subject in _folders(root, participants) or root.glob("sub-*")
         for anatomy in (subject / "anat", *subject.glob("ses-*/anat"))
         if anatomy.is_dir()
         for file in anatomy.iterdir()  # Unlike a glob, this lists a link whose data has not been fetched.
-        if file.name.startswith("sub-") and file.name.removesuffix(".gz").endswith(_ENDINGS)
-    ]
-    names = {file: Path(file.name) for file in sorted(files)}
-    return [
-        Source(file)
-        for file, name in names.items()
-        if entity(name, "part") in ("", "mag") and (not wanted or entity(name, "ses") in wanted)
-    ]
+        if file.name.startswith("sub-") and file.name.removesuffix(".gz").endswith(endings)
+        if not wanted or entity(Path(file.name), "ses") in wanted
+    )
 
 
 def _describe(dataset: Path, out: Path) -> None:

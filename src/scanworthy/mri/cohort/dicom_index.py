@@ -5,7 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from scanworthy.batch.records import Record, Records, place_name, signature
+from scanworthy.batch.contents import stamp
+from scanworthy.batch.records import Record, Records, signature
+from scanworthy.files import real_path, short_digest
 from scanworthy.images.dicom_header import Instance
 from scanworthy.images.folders import Found
 from scanworthy.images.volumes.sources import Source, find_series
@@ -15,9 +17,9 @@ def remembered_series(records: Records, same_folder: Sequence[Found]) -> list[So
     if any(found.named for found in same_folder):
         return find_series(same_folder)
     folder, files = same_folder[0].path.parent, [found.path for found in same_folder]
-    name, state = f"{place_name(folder)}.series", signature(files, [file.name for file in files])
+    name, state = short_digest(str(real_path(folder))), signature(*map(stamp, files))
     if (record := records.read(name)) and record.signature == state:
-        return [Source(folder, tuple(_restored(folder, fields) for fields in row["instances"])) for row in record.rows]
+        return [Source.of_series([_restored(folder, fields) for fields in row["instances"]]) for row in record.rows]
     sources = find_series(same_folder)
     if sources and all(source.instances for source in sources):
         rows = [{"instances": [vars(i) | {"path": i.path.name} for i in source.instances]} for source in sources]

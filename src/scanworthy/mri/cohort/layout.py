@@ -1,64 +1,65 @@
 """Where a cohort's results go."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from scanworthy.batch.records import RECORDS, Records, place_name
-from scanworthy.files import PAGE_MARK, refuse_foreign
+from scanworthy.batch.records import RECORDS, Records
+from scanworthy.files import short_digest
 from scanworthy.images.volumes.sources import Source
+from scanworthy.outputs import Outputs, unlisted_page
 
-_LONGEST_STEM = 150
+TABLE, INDEX, PAGES = "scans.tsv", "index.html", "scan-reports"
+_LONGEST_STEM_BYTES = 150  # File systems allow 255.
 
 
 @dataclass(frozen=True)
 class Layout:
-    """With `bids`, the absolute path of a BIDS data set, maps go where its derivatives belong."""
+    """With `bids`, the absolute path of a BIDS data set, maps go where its derivatives belong.
+
+    A scan's `name` is that of its record.
+    """
 
     root: Path
     bids: Path | None = None
 
     @property
-    def table(self) -> Path:
-        return self.root / "scans.tsv"
-
-    @property
-    def index(self) -> Path:
-        return self.root / "index.html"
-
-    @property
-    def pages(self) -> Path:
-        return self.root / "scan-reports"
+    def outputs(self) -> Outputs:
+        return Outputs(self.root, "mri check")
 
     @property
     def records(self) -> Records:
         return Records(self.root / RECORDS, self.root)
 
-    def folder(self, source: Source) -> Path:
-        """Named after where the scan lies too, so that two scans of one name never share it."""
-        return self.pages / f"{source.stem[:_LONGEST_STEM]}-{place_name(source.first_file)[:10]}"
+    def page(self, source: Source, name: str) -> Path:
+        return self.root / PAGES / f"{_short(source.stem)}-{name[:10]}" / "report.html"
 
-    def page(self, source: Source) -> Path:
-        return self.folder(source) / "report.html"
-
-    def map(self, source: Source, name: str) -> Path:
-        kind = "label-GM_probseg" if name == "GM" else f"desc-{name}_uncertainty"
+    def map(self, source: Source, name: str, cause: str) -> Path:
+        kind = "label-GM_probseg" if cause == "GM" else f"desc-{cause}_uncertainty"
         if self.bids is None:
-            return self.folder(source) / f"{source.stem[:_LONGEST_STEM]}_{kind}.nii.gz"
+            return self.page(source, name).with_name(f"{_short(source.stem)}_{kind}.nii.gz")
         # From the source's own name, since parsing it would turn run-01 into run-1.
         entities, _, suffix = source.stem.rpartition("_")
         if suffix != "T1w":  # One session can hold a T1w and a UNIT1 with the same entities.
-            kind = f"label-GM_desc-{suffix}_probseg" if name == "GM" else f"{suffix}_{kind}"
-        return self._derivatives(source) / f"{entities}_{kind}.nii.gz"
+            kind = f"label-GM_desc-{suffix}_probseg" if cause == "GM" else f"{suffix}_{kind}"
+        return self.root / self.in_dataset(source).with_name(f"{entities}_{kind}.nii.gz")
 
     def figures(self, source: Source) -> Path:
         """In BIDS: a scan's row, as JSON."""
-        return self._derivatives(source) / f"{source.stem}_qc.json"
+        return self.root / self.in_dataset(source).with_name(f"{source.stem}_qc.json")
 
-    def _derivatives(self, source: Source) -> Path:
+    def in_dataset(self, source: Source) -> Path:
         assert self.bids is not None
-        return self.root / source.path.absolute().parent.relative_to(self.bids)
+        return source.path.absolute().relative_to(self.bids)
 
-    def claim(self) -> None:
-        """An earlier check's files may be replaced, but nobody else's."""
-        refuse_foreign(self.table, b"path\tseries\tverdict")
-        refuse_foreign(self.index, PAGE_MARK)
+    def bids_name(self, source: Source) -> str:
+        """BIDS fixes where a scan's outputs go, so one record serves whatever that file holds."""
+        return short_digest(self.in_dataset(source).as_posix())
+
+    def claim(self, report: bool = True) -> None:
+        self.outputs.claim(TABLE, rb"^path\tseries\tverdict\treason\tquality\t[^\n]*\tgm_ml_high\treport")
+        (self.outputs.claim if report else self.outputs.adopt)(INDEX, unlisted_page("Brain MRI check"))
+
+
+def _short(stem: str) -> str:
+    return os.fsencode(stem)[:_LONGEST_STEM_BYTES].decode(errors="ignore")

@@ -1,20 +1,23 @@
 """One scan of a cohort, as a worker checks it: its row, page and maps."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from scanworthy.errors import InputError
-from scanworthy.files import replacing
+from scanworthy.files import short_digest
 from scanworthy.images.volumes.nifti import write_nifti
+from scanworthy.images.volumes.read import voxel_count
 from scanworthy.images.volumes.sources import Source
 from scanworthy.models.cache import load_once
 from scanworthy.models.folder import fingerprint
 from scanworthy.mri import Model, Result, check
+from scanworthy.mri.cohort.identity import Scan
 from scanworthy.mri.cohort.layout import Layout
+from scanworthy.mri.cohort.sidecars import write_sidecar
 from scanworthy.mri.model import KIND, SHIPPED_MODEL
 from scanworthy.mri.result import Maps
+
+_BYTES_PER_VOXEL = 12  # At the peak of a check.
 
 
 class SiteRanker(Protocol):
@@ -45,32 +48,39 @@ class CheckOptions:
     def fingerprint(self) -> str:
         """Of all that decides a scan's numbers. A damaged model is refused here, before any work."""
         site = self.ranker and self.ranker.fingerprint()
-        return f"{fingerprint(self.model, KIND)} {site} {self.layout.bids is None}"
+        return short_digest(fingerprint(self.model, KIND), site, self.layout.bids is None)
 
 
-def write_outputs(options: CheckOptions, subject: tuple[Source, str, str]) -> tuple[list[dict[str, Any]], list[str]]:
-    """`subject` is the scan, its path as it was found, and the run's fingerprint."""
-    (source, found_as, version), layout = subject, options.layout
-    model, site = load_once(version, _load_model, options.model, options.device), options.ranker
-    try:
-        result = check(source, model=model)
-    except InputError as error:
-        _write_page(options, source, Result(found_as, source.series, "error", error.finding), {})
-        raise
-    row = result.row() | {"path": found_as} | (site.columns(source, result, version) if site else {})
-    written = _write_page(options, source, result, row)
+def write_outputs(options: CheckOptions, version: str, scan: Scan) -> tuple[list[dict[str, Any]], list[str]]:
+    """`version` is the run's fingerprint."""
+    source, layout, site = scan.source, options.layout, options.ranker
+    result = check(source, model=load_once(version, _load_model, options.model, options.device))
+    row = result.row() | {"path": scan.found_as, "scan_id": scan.scan_id}
+    row |= site.columns(source, result, version) if site else {}
+    written = _write_row(options, version, scan, result, row)
     if isinstance(result.maps, Maps):
-        for name in result.maps if options.maps else ["GM"] if layout.bids else []:
-            written.append(layout.map(source, name))
-            write_nifti(result.maps.compact(name), written[-1])
-    if layout.bids:
-        sidecars = {layout.figures(source): "A quality check."}
-        if result.maps:
-            sidecars[layout.map(source, "GM").with_suffix("").with_suffix(".json")] = "The probability of grey matter."
-        for path, description in sidecars.items():
-            _write_sidecar(row, description, source.path.relative_to(layout.bids), path)
-        written += sidecars
-    return [row], [file.relative_to(layout.root).as_posix() for file in written]
+        for cause in result.maps if options.maps else ["GM"] if layout.bids else []:
+            written.append(layout.map(source, scan.name, cause))
+            write_nifti(result.maps.compact(cause), written[-1])
+        if layout.bids:
+            written.append(layout.map(source, scan.name, "GM").with_suffix("").with_suffix(".json"))
+            write_sidecar(written[-1], "The probability of grey matter.", layout.in_dataset(source), version, row)
+    return [row], _relative(written, layout)
+
+
+def write_failure(options: CheckOptions, version: str, scan: Scan, finding: str) -> list[str]:
+    result = Result(scan.found_as, scan.source.series, "error", finding)
+    return _relative(
+        _write_row(options, version, scan, result, result.row() | {"scan_id": scan.scan_id}), options.layout
+    )
+
+
+def memory_needed(scan: Scan) -> int:
+    return _BYTES_PER_VOXEL * voxel_count(scan.source)
+
+
+def _relative(files: list[Path], layout: Layout) -> list[str]:
+    return [file.relative_to(layout.root).as_posix() for file in files]
 
 
 def _load_model(folder: Path, device: str) -> Model:
@@ -81,17 +91,15 @@ def _load_model(folder: Path, device: str) -> Model:
     return load_on_device(folder, device)
 
 
-def _write_page(options: CheckOptions, source: Source, result: Result, row: dict[str, Any]) -> list[Path]:
-    if not options.report:
-        return []
-    from scanworthy.mri.page import write_scan_page
+def _write_row(options: CheckOptions, version: str, scan: Scan, result: Result, row: dict[str, Any]) -> list[Path]:
+    """As a page, and in BIDS as a sidecar."""
+    layout, written = options.layout, []
+    if options.report:
+        from scanworthy.mri.page import write_scan_page
 
-    write_scan_page(result, result.row() | row, source.stem, options.layout.page(source))
-    return [options.layout.page(source)]
-
-
-def _write_sidecar(row: dict[str, Any], description: str, source: Path, path: Path) -> None:
-    figures = {name: value for name, value in row.items() if name not in ("path", "series")}
-    fields = {"Description": description, "Sources": [f"bids:raw:{source.as_posix()}"]}
-    with replacing(path) as scratch:
-        scratch.write_text(json.dumps(fields | {"QualityCheck": figures}, indent=2) + "\n", encoding="ascii")
+        written.append(layout.page(scan.source, scan.name))
+        write_scan_page(result, row, scan.source.stem, written[-1])
+    if layout.bids:
+        written.append(layout.figures(scan.source))
+        write_sidecar(written[-1], "A quality check.", layout.in_dataset(scan.source), version, row)
+    return written

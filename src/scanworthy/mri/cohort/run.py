@@ -1,99 +1,24 @@
 """`mri check`: many scans in; a table, pages and maps out."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from scanworthy.batch import runner
-from scanworthy.batch.records import Record, place_name, signature
+from scanworthy.batch.records import Record, signature
 from scanworthy.batch.runner import Job, Parallelism, Task
 from scanworthy.errors import UsageError
-from scanworthy.images.volumes.sources import Source, find_sources
+from scanworthy.images.folders import find_files, say_passed_over
+from scanworthy.images.volumes.sources import UNREAD_VOLUMES, sources_among
 from scanworthy.mri.cohort.dicom_index import remembered_series
+from scanworthy.mri.cohort.identity import Scan, earlier_records, identify, replaced
 from scanworthy.mri.cohort.layout import Layout
-from scanworthy.mri.cohort.metadata import Metadata, entity
-from scanworthy.mri.cohort.outputs import CheckOptions, write_outputs
-from scanworthy.mri.result import COLUMNS, Result
+from scanworthy.mri.cohort.listing import Listing, Row, read_metadata
+from scanworthy.mri.cohort.outputs import CheckOptions, memory_needed, write_failure, write_outputs
+from scanworthy.mri.result import Result
 from scanworthy.progress import say
-from scanworthy.tables.writing import write_table
-
-_RANKER_COLUMNS = ("ranker_score", "ranker_spread", "ranker_unfamiliar")
-_OWN_COLUMNS = (*COLUMNS, *_RANKER_COLUMNS, "report", "id")
-
-
-@dataclass(frozen=True)
-class Cohort:
-    """Some scans, how they are checked, and what else is known of them."""
-
-    sources: Sequence[Source]
-    options: CheckOptions
-    metadata: Metadata | None = None
-    records: dict[str, Record] = field(default_factory=dict)
-
-    def tasks(self, sources: Iterable[Source]) -> list[Task]:
-        settings = self.options.fingerprint()
-        return [
-            Task(
-                place_name(s.first_file), signature(s.files, settings, s.problem), (s.absolute(), str(s.path), settings)
-            )
-            for s in sources
-        ]
-
-    def check(self, parallelism: Parallelism) -> None:
-        options, tasks = self.options, self.tasks(parallelism.share(self.sources))
-        job = Job(partial(write_outputs, options), options.layout.records, "Checking", options.extras)
-        for task, record in runner.run(job, tasks, parallelism.workers):
-            self.records[task.name] = record
-            if record.failure:
-                say(f"{task.subject[1]}: {record.failure}")
-
-    def gather(self) -> None:
-        """Take up what earlier runs did, and check nothing."""
-        for task in self.tasks(self.sources):
-            if (record := self.options.layout.records.read(task.name)) and record.signature == task.signature:
-                self.records[task.name] = record
-
-    def rows(self) -> list[dict[str, Any]]:
-        """Of the scans that are done, in their order."""
-        rows, layout, unmatched = [], self.options.layout, 0
-        for source in self.sources:
-            if record := self.records.get(name := place_name(source.first_file)):
-                row = Result("", source.series, "error", record.failure).row() if record.failure else record.rows[0]
-                page = layout.page(source)
-                link = page.relative_to(layout.root).as_posix() if self.options.report and page.exists() else None
-                known = self.metadata.of(source.path.absolute(), source.stem) if self.metadata else {}
-                unmatched += known is None
-                own = {"path": str(source.path), "report": link, "session": entity(source.path, "ses")}
-                rows.append(row | own | {"id": name + record.signature[:8]} | (known or {}))
-        if unmatched:
-            say(f"{unmatched} of {len(rows)} scans have no row in the metadata.")
-        return rows
-
-    def write(self, rows: Sequence[dict[str, Any]]) -> None:
-        layout, joined = self.options.layout, list(self.metadata.columns if self.metadata else ())
-        ranked = _RANKER_COLUMNS if self.options.ranker else ()
-        write_table(layout.table, [*COLUMNS, "report", *ranked, *joined], rows)
-        if self.options.report:
-            from scanworthy.mri.cohort.page import write_index
-
-            write_index(rows, joined, len(self.sources), layout.index)
-        else:
-            layout.index.unlink(missing_ok=True)
-
-    def run(self, parallelism: Parallelism, with_table: bool = True) -> list[dict[str, Any]]:
-        try:
-            self.check(parallelism)
-        finally:
-            # After an interruption, the scans that were done are still listed. Shards would each list only theirs.
-            if (rows := self.rows()) and with_table and not parallelism.shard:
-                self.write(rows)
-        return rows
-
-
-def read_metadata(table: Path | None) -> Metadata | None:
-    return Metadata(table, _OWN_COLUMNS) if table else None
 
 
 def check_scans(
@@ -102,11 +27,94 @@ def check_scans(
     parallelism: Parallelism | None = None,
     metadata: Path | None = None,
     **options: Any,
-) -> list[dict[str, Any]]:
+) -> list[Row]:
     """Check every scan among `inputs` that is new or changed, and return the rows of `scans.tsv`."""
     layout, known = Layout(out.absolute()), read_metadata(metadata)
-    layout.claim()
-    sources = find_sources(inputs, layout.pages, partial(remembered_series, layout.records))
+    layout.claim((chosen := CheckOptions(layout, **options)).report)
+    listed = find_files(inputs)
+    sources = sources_among(listed, partial(remembered_series, layout.records.under("series")))
+    say_passed_over(listed, (file for source in sources for file in source.files), UNREAD_VOLUMES)
     if not sources or not any(path.exists() or path.is_symlink() for path in inputs):
         raise UsageError(f"There is no NIfTI, MGZ, NRRD or DICOM scan at {', '.join(map(str, inputs))}.")
-    return Cohort(sources, CheckOptions(layout, **options), known).run(parallelism or Parallelism())
+    return Cohort(Listing(sources, chosen, known)).run(parallelism or Parallelism())
+
+
+class Cohort:
+    """One run over the scans of a listing."""
+
+    def __init__(self, listing: Listing) -> None:
+        self.listing, self.options, self.layout = listing, listing.options, listing.options.layout
+        self.version = self.options.fingerprint()
+        self.done: dict[str, Record] = {}
+
+    def run(self, parallelism: Parallelism, whole: bool = True) -> list[Row]:
+        """Only a run over the `whole` cohort, and not a shard, lists it."""
+        scans, whole = identify(parallelism.share(self.listing.sources), self.layout), whole and not parallelism.shard
+        scans = self._with_earlier_results(scans)
+        try:
+            self._check([scan for scan in scans if not scan.problem], parallelism)
+            if whole:
+                self._discard_replaced(scans)
+        finally:
+            # After an interruption, the scans that were done are still listed.
+            if (rows := [self._row(scan) for scan in scans if scan.name in self.done]) and whole:
+                self.listing.write(rows)
+        return rows
+
+    def _check(self, scans: Sequence[Scan], parallelism: Parallelism) -> None:
+        work, on_failure = (
+            partial(write_outputs, self.options, self.version),
+            partial(write_failure, self.options, self.version),
+        )
+        job = Job(work, self.layout.records, "Checking", self.options.extras, on_failure, memory_needed)
+        tasks = [Task(s.name, signature(s.scan_id, self.version), s.for_worker(), s.origin) for s in scans]
+        for task, record in runner.run(job, tasks, parallelism.workers):
+            self.done[task.name] = record
+            if record.failure:
+                say(f"{task.subject.found_as}: {record.failure}")
+            elif record.origin != task.origin:
+                self._follow(task.subject, replace(record, origin=task.origin))
+
+    def _follow(self, scan: Scan, record: Record) -> None:
+        """A scan that has moved."""
+        if (page := self.layout.page(scan.source, scan.name)).exists():
+            from scanworthy.mri.page import change_path
+
+            change_path(page, scan.found_as)
+        self.layout.records.write(scan.name, record)
+
+    def _with_earlier_results(self, scans: Sequence[Scan]) -> list[Scan]:
+        """A scan that is not here now keeps the result that it had; or gets a row that says so. Nothing is deleted."""
+        if not any(scan.problem for scan in scans):
+            return list(scans)
+        records, scans, kept = self.layout.records, list(scans), 0
+        earlier = earlier_records(records, (scan.name for scan in scans if not scan.problem))
+        by_place = {record.origin.get("place"): name for name, record in earlier.items()}
+        for index, scan in ((index, scan) for index, scan in enumerate(scans) if scan.problem):
+            name = scan.name if self.layout.bids else by_place.get(scan.origin["place"], "")
+            if (record := earlier.get(name)) and not scan.source.problem and self._still_holds(record, scan):
+                scans[index], self.done[name], kept = replace(scan, name=name), record, kept + 1
+            else:
+                scans[index] = replace(scan, name=f"unread-{index}")
+                self.done[scans[index].name] = Record("", failure=scan.problem)
+                say(f"{scan.found_as}: {scan.problem}")
+        if kept:
+            say(f"{kept} of {len(scans)} scans cannot be read now, and keep their earlier results.")
+        return scans
+
+    def _still_holds(self, record: Record, scan: Scan) -> bool:
+        same = record.signature == signature(record.origin.get("scan_id"), self.version)
+        return (
+            same and not record.failure and bool(scan.origin["link"]) and record.origin["link"] == scan.origin["link"]
+        )
+
+    def _discard_replaced(self, scans: Sequence[Scan]) -> None:
+        earlier = earlier_records(self.layout.records, self.done)
+        in_use = {file for record in self.done.values() for file in record.files}
+        for name in replaced(earlier, [scan for scan in scans if not scan.problem]) if earlier else ():
+            self.layout.records.discard(name, earlier[name], kept=in_use)
+
+    def _row(self, scan: Scan) -> Row:
+        record = self.done[scan.name]
+        failed = Result("", scan.source.series, "error", record.failure).row() | {"scan_id": scan.scan_id}
+        return self.listing.row(scan.source, scan.name, self.version, failed if record.failure else record.rows[0])

@@ -7,10 +7,13 @@ from pathlib import Path
 
 from scanworthy.artefacts import ARTEFACTS
 from scanworthy.batch import runner
-from scanworthy.batch.records import RECORDS, Records, place_name, signature
+from scanworthy.batch.contents import content_digests
+from scanworthy.batch.records import RECORDS, Records, signature
 from scanworthy.batch.runner import Job, Task
 from scanworthy.batch.workers import Workers
 from scanworthy.errors import InputError
+from scanworthy.files import short_digest
+from scanworthy.images.volumes.sources import find_sources
 from scanworthy.models import folder as folders
 from scanworthy.mri.evaluation import findings
 from scanworthy.mri.evaluation.findings import Cases
@@ -21,10 +24,11 @@ from scanworthy.mri.ratings import read_ratings
 from scanworthy.progress import say
 from scanworthy.reports import figures
 from scanworthy.reports.evaluation import Section, claim, write_evaluation
-from scanworthy.tables.patients import patient_of
-from scanworthy.tables.reading import Row, read_table
+from scanworthy.tables.patients import patient_of, read_with_patients
+from scanworthy.tables.reading import Row
 from scanworthy.tables.splits import distinct_images, split_name, split_of
 
+_TITLE = "How far the MRI model can be trusted"
 _TABLES = (
     "verdicts",
     "ratings",
@@ -43,21 +47,20 @@ def evaluate(
     table: Path, out: Path, model: Path, foreground: Sequence[int], splits: Sequence[str], seed: int, workers: Workers
 ) -> int:
     """Write the tables and the page. Returns how many scans could not be read."""
-    claim(out, _TABLES)
+    outputs = claim(out, "mri evaluate", _TITLE, _TABLES)
     manifest, version = folders.read_model(model, KIND)[0], folders.fingerprint(model, KIND)
     foreground = foreground or manifest["training"]["foreground"]
     rows = _chosen(table, splits)
     ratings = {row.number: rating for row, rating in read_ratings(rows)}
-    tasks = {}
-    for index, row in enumerate(rows):
-        files = [row.file(column) for column in ("image", "label") if row.given(column)]
+    stored, tasks = Records((out / RECORDS).absolute(), out), {}
+    files = [[f for c in ("image", "label") if row.given(c) for f in _files(row.file(c))] for row in rows]
+    digests = content_digests((file for own in files for file in own), stored)
+    for index, (row, own_files) in enumerate(zip(rows, files, strict=True)):
         swept = ARTEFACTS[index % len(ARTEFACTS) :: len(rows)]
         trial = Trial(replace(row, table=table.absolute()), (seed, index), swept)
-        name = place_name(files[0])
-        tasks[name] = Task(name, signature(files, version, foreground, trial.seed, swept), trial)
-    job = Job(
-        partial(run_trial, model.absolute(), version, foreground), Records((out / RECORDS).absolute(), out), "Scans"
-    )
+        name = short_digest([str(digests[file]) for file in own_files], trial.seed)
+        tasks[name] = Task(name, signature(version, foreground, swept), trial)
+    job = Job(partial(run_trial, model.absolute(), version, foreground), stored, "Scans")
     records = {task.name: record for task, record in runner.run(job, list(tasks.values()), workers)}
 
     cases, notes = [], []
@@ -78,13 +81,17 @@ def evaluate(
             notes.append(f"The model was fitted to the {kind} of {count} of these scans, so those figures flatter it.")
             say(notes[-1])
     summary = [f"{len(prints)} scans, each as scanned and with simulated artefacts.", *notes]
-    write_evaluation("How far the MRI model can be trusted", summary, _sections(Cases(cases, seed)), out)
+    write_evaluation(_TITLE, summary, _sections(Cases(cases, seed)), outputs)
     return failures
+
+
+def _files(scan: Path) -> list[Path]:
+    return [file for source in find_sources([scan]) for file in source.files]
 
 
 def _chosen(table: Path, splits: Sequence[str]) -> list[Row]:
     """By default, the rows that are marked as anything but `train`; or else all."""
-    rows = distinct_images(read_table(table, ("image",)))
+    rows = distinct_images(read_with_patients(table, ("image",)))
     if splits:
         rows = [row for row in rows if split_of(row) in map(split_name, splits)]
     else:

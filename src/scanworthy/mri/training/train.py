@@ -17,8 +17,8 @@ from scanworthy.mri.training.stages import Heads, Run
 from scanworthy.mri.training.start import Start
 from scanworthy.mri.training.synthesis import load_label_maps
 from scanworthy.progress import say
-from scanworthy.tables.patients import stated_patient
-from scanworthy.tables.reading import Row, read_table
+from scanworthy.tables.patients import read_with_patients, stated_patient
+from scanworthy.tables.reading import Row
 from scanworthy.tables.splits import distinct_images, split_of, split_rows
 from scanworthy.training.folder import claim
 from scanworthy.training.loop import make_fabric
@@ -55,10 +55,14 @@ def train(
     recipe = recipe.continued([part for part in PARTS if start and start.has(part)])
     recipe = recipe if steps is None else recipe.with_steps(steps)
     claim(out := out.resolve(), KIND)
-    listed = read_table(table, ("image", "label"))
+    listed = read_with_patients(table, ("image", "label"))
     training, validation = split_rows(listed, table, hold_out, seed)
-    more = split_rows(read_table(more_scans, ("image", "contrast")), more_scans, (), seed) if more_scans else ([], [])
-    rated = _rated(read_table(ratings, ("image", "mean_rating")) if ratings else training + validation, listed)
+    more = (
+        split_rows(read_with_patients(more_scans, ("image", "contrast")), more_scans, (), seed)
+        if more_scans
+        else ([], [])
+    )
+    rated = _rated(read_with_patients(ratings, ("image", "mean_rating")) if ratings else training + validation, listed)
     other_scanners = [row for row in (*more[0], *more[1]) if row.given("label")]
     for row in other_scanners:
         read_pair(row, foreground)  # A misfit is to be refused now, not after hours of training.

@@ -23,7 +23,9 @@ from scanworthy.rank.training.validation import HeldOut
 from scanworthy.reports import figures
 from scanworthy.reports.evaluation import Section, claim, write_evaluation
 from scanworthy.reports.thumbnails import thumbnails
+from scanworthy.tables.patients import held_out_unit
 
+_TITLE = "Which method to trust, and how far"
 _TABLES = (
     "cross_validation",
     "test",
@@ -63,9 +65,9 @@ def evaluate(
     jobs: int | None = None,
 ) -> str:
     """Write the tables and the page, and return the finding in a sentence."""
-    claim(out, _TABLES)
+    outputs = claim(out, "rank evaluate", _TITLE, _TABLES)
     check_labels(labels.examples, labels.source, folds)
-    encoder = load_encoder()
+    unit, encoder = held_out_unit([example.stated_patient for example in labels.examples]), load_encoder()
     pictures = not isinstance(encoder, VolumeEncoder)
     chosen = [m for m in dict.fromkeys([DEFAULT, *(methods or METHODS)]) if pictures or m != NEEDS_LADDERS]
     parts = [(labels.examples, labels.crop), *([(test.examples, test.crop)] if test else [])]
@@ -96,12 +98,12 @@ def evaluate(
         Section(
             "cross_validation",
             f"{folds}-fold cross-validation",
-            "Folds are by patient, and every method is tuned inside its training folds. Spearman's correlation is of "
+            f"Folds are of {unit}, and every method is tuned inside its training folds. Spearman's correlation is of "
             "all the folds together, within each set. Where the default's lead has 0 in its interval, this data "
             "cannot tell the two apart.",
             table,
         ),
-        _test_section(whole[tested], on_test, test is not None, seed),
+        _test_section(whole[tested], on_test, test is not None, unit, seed),
         _seeds_section(data, {m: [done["folds", m, n] for n in range(seeds)] for m in _SEEDED if m in chosen}),
         _raters_section(data, seed),
         _curve_section(data, [(plan[key], done[key]) for key in plan if key[0] == "share"], plan, unseen, seed),
@@ -109,31 +111,32 @@ def evaluate(
         _anchors_section(data, unseen[DEFAULT], whole[tested], on_test),
         _predictions_section(data, examples, unseen, labels.crop, pictures),
     ]
-    finding = _finding(table)
-    extent = f"{len(data)} images of {data.patients} patients, with features from {encoder.name}."
-    write_evaluation("Which method to trust, and how far", [finding, extent], sections, out)
+    finding = _finding(table, unit)
+    whose = f" of {data.patients} patients" if unit == "patients" else ", which do not all name their patient"
+    extent = f"{len(data)} images{whose}, with features from {encoder.name}."
+    write_evaluation(_TITLE, [finding, extent], sections, outputs)
     return finding
 
 
-def _finding(table: Sequence[findings.Row]) -> str:
+def _finding(table: Sequence[findings.Row], unit: str) -> str:
     best, default = table[0], next(row for row in table if row["method"] == DEFAULT)
     text = "The default ({method}) reaches a Spearman of {spearman:.2f} ({spearman_low:.2f} to {spearman_high:.2f})"
     if best is default:
-        return text.format(**default) + " on unseen patients, and no other method is ahead."
+        return text.format(**default) + f" on held-out {unit}, and no other method is ahead."
     sureness = "clearly" if best["lead_of_default_high"] < 0 else "though within chance"
     return (
         text.format(**default)
-        + f" on unseen patients. {best['method']} is ahead at {best['spearman']:.2f}, {sureness}."
+        + f" on held-out {unit}. {best['method']} is ahead at {best['spearman']:.2f}, {sureness}."
     )
 
 
-def _test_section(data: Dataset, results: dict[str, HeldOut], given: bool, seed: int) -> Section:
+def _test_section(data: Dataset, results: dict[str, HeldOut], given: bool, unit: str, seed: int) -> Section:
     rows = [
         {"method": method}
         | {k: v for name in metrics.METRICS for k, v in findings.measured(name, data, held.scores, seed).items()}
         for method, held in results.items()
     ]
-    source = "of --test" if given else "of a fifth of the patients. Give labels that you trust more with --test"
+    source = "of --test" if given else f"of a fifth of the {unit}. Give labels that you trust more with --test"
     note = f"The paper's six metrics, on the {len(data)} images {source}. NDCG's gain is the label's percentile."
     return Section("test", "Test set", note, rows)
 

@@ -17,6 +17,7 @@ from scanworthy.rank.ranker import KIND, as_stored
 from scanworthy.rank.training import validation
 from scanworthy.rank.training.features import check_labels, check_patients, encode
 from scanworthy.rank.training.methods import DEFAULT, METHODS, NEEDS_LADDERS
+from scanworthy.tables.patients import held_out_unit
 from scanworthy.training.export import export_graph, verify_graph
 from scanworthy.training.folder import claim, new_model
 from scanworthy.training.standardising import familiar_distance
@@ -39,7 +40,7 @@ def train(
     """Cross-validate by patient, to measure and calibrate, and then fit on every image."""
     claim(out, KIND)
     check_labels(examples, source, validation.FOLDS)
-    encoder = load_encoder()
+    unit, encoder = held_out_unit([example.stated_patient for example in examples]), load_encoder()
     if method == NEEDS_LADDERS and isinstance(encoder, VolumeEncoder):
         raise UsageError("RankIQA distorts pictures, so it cannot learn from volumes; choose another --method.")
     data = encode([(examples, None if cropped_already else crop)], encoder, method == NEEDS_LADDERS)[0]
@@ -72,8 +73,9 @@ def train(
             "patients": data.patients,
             "credit": credit,
         },
-        "validation": {"folds": validation.FOLDS, "spearman": round(spearman, 4)},
+        "validation": {"folds": validation.FOLDS, "held_out": unit, "spearman": round(spearman, 4)},
     }
     with new_model(out, {GRAPH: graph} | as_stored(encoder.graphs), scorer.state_dict(), manifest):
-        say(f"Spearman on held-out patients: {spearman:.3f} ({len(examples)} images, {data.patients} patients)")
+        patients = f", {data.patients} patients" * (unit == "patients")
+        say(f"Spearman on held-out {unit}: {spearman:.3f} ({len(examples)} images{patients})")
     say(f"The model is in {out}.")

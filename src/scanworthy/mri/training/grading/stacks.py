@@ -74,7 +74,7 @@ class Stacks:
         top = _neck_top(example)
         if rng.uniform() < 0.3 or top < 1:
             return _made_up(rng)
-        neck = example.voxels[None, :, :, rng.integers(max(0, top - 50 / example.spacing_mm[2]), top)]
+        neck = example.voxels[None, :, :, rng.integers(int(max(0, top - 50 / example.spacing_mm[2])), top)]
         if (neck > 0.3).mean() < 0.1:
             return _made_up(rng)
         spacing_mm, no_brain = (1.0, *example.spacing_mm[:2]), np.zeros(neck.shape[1:], np.float32)
