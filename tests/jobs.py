@@ -6,6 +6,7 @@ import tempfile
 import time
 
 from scanworthy.errors import InputError
+from scanworthy.outputs import Outputs
 
 
 def work(file):
@@ -18,7 +19,8 @@ def work(file):
         raise InputError(file, "It is bad.")
     if text == "full":
         raise OSError(errno.ENOSPC, "No space left on device")
-    file.with_suffix(".out").write_text(text)
+    with Outputs(file.parent, "test").writing(f"{file.stem}.out") as path:
+        path.write_text(text)
     return [{"text": text, "threads": os.environ.get("OMP_NUM_THREADS")}], [file.with_suffix(".out").name]
 
 

@@ -19,6 +19,7 @@ class Outputs:
     """What `command` writes into `folder`.
 
     The list is a hidden folder with an entry for each name and content, so that commands can run side by side.
+    A name is a path from `folder`.
     """
 
     folder: Path
@@ -45,7 +46,7 @@ class Outputs:
     def adopt(self, name: str, unlisted: bytes | None) -> bool:
         """List a file of an earlier release, as `claim` describes."""
         path = self.folder / name
-        if unlisted is None or not path.is_file() or any((self.folder / LIST).glob(f"{short_digest(name)}-*")):
+        if unlisted is None or not path.is_file() or any(self._entries(name).glob(f"{short_digest(name)}-*")):
             return False
         with path.open("rb") as stream:
             if found := re.search(unlisted, stream.read(_START_BYTES), re.DOTALL):
@@ -69,14 +70,23 @@ class Outputs:
             entry = self._entry(name, self.folder / name)
             (self.folder / name).unlink()
             entry.unlink()
+            with suppress(OSError):  # At the first folder that holds more.
+                for within in Path(name).parents[:-1]:
+                    (self.folder / within).rmdir()
+                entry.parent.rmdir()
 
     def reserve(self, pattern: str) -> None:
-        """Keep searches out of the folders of this name, whose files a run's records list."""
+        """Keep searches out of the folders of this name."""
         if not (entry := self.folder / LIST / short_digest(pattern)).exists():
             self._enter(entry, pattern, reusable=False)
 
     def _entry(self, name: str, content: Path) -> Path:
-        return self.folder / LIST / f"{short_digest(name)}-{short_digest(self.command, file_digest(content))}"
+        return self._entries(name) / f"{short_digest(name)}-{short_digest(self.command, file_digest(content))}"
+
+    def _entries(self, name: str) -> Path:
+        """Those of each subfolder lie apart, since a cohort has thousands."""
+        within = name.rpartition("/")[0]
+        return self.folder / LIST / "within" / short_digest(within) if within else self.folder / LIST
 
     def _enter(self, entry: Path, name: str, reusable: bool) -> None:
         with replacing(entry) as scratch:

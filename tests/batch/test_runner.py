@@ -8,10 +8,11 @@ from scanworthy.batch import runner
 from scanworthy.batch.contents import content_digests
 from scanworthy.batch.records import Records, signature
 from scanworthy.batch.workers import Workers
+from scanworthy.outputs import Outputs
 
 
 def run(folder, settings="", extras=(), batch_size=1):
-    records = Records(folder / ".records", folder)
+    records = Records(folder / ".records", Outputs(folder, "test"))
     contents = content_digests(sorted(folder.glob("*.in")), records)
     tasks = [runner.Task(file.stem, signature(content, settings), file) for file, content in contents.items()]
     job = runner.Job(jobs.work, records, "Test", extras)

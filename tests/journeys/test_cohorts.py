@@ -42,7 +42,7 @@ def clean(tmp_path_factory, dataset):
     out = tmp_path_factory.mktemp("clean")
     process = scanworthy("mri", "check", dataset, "--out", out)
     assert process.communicate()[1].count("Report") == 1
-    assert len({row["noise"] for row in read_rows(out / "scans.tsv")}) == COUNT
+    assert len({(row["noise"], row["quality"]) for row in read_rows(out / "scans.tsv")}) == COUNT
     return (out / "scans.tsv").read_bytes()
 
 
@@ -165,10 +165,10 @@ def test_a_wrong_bids_call_exits_2(dataset, monkeypatch, arguments, message):
     assert message in done.stderr
 
 
-def test_ctrl_c_during_imports_prints_nothing(tmp_path):
+def test_ctrl_c_during_imports_prints_no_traceback(tmp_path):
     (tmp_path / "typer.py").write_text("import signal\nsignal.raise_signal(signal.SIGINT)")
     process = scanworthy(
         "--help", env=os.environ | {"PYTHONPATH": str(tmp_path)},
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     )  # fmt: skip
-    assert (process.communicate()[1], process.returncode) == ("", 130)
+    assert (process.communicate()[1], process.returncode) == ("Stopped before the end.\n", 130)

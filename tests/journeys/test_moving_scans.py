@@ -61,7 +61,7 @@ def test_copies_of_one_scan_each_get_a_row_and_a_page(run, scan):
 
 
 def annexed(scan):
-    scan.rename(content := Path("content").absolute())
+    scan.rename(content := Path(f"MD5E-s1--{'0' * 32}.nii.gz").absolute())
     scan.symlink_to(content)
     return content
 
@@ -71,6 +71,9 @@ def test_a_scan_that_is_dropped_keeps_its_results(run, scan):
     rows, files = check(run, "raw")[0], outputs()
     content.unlink()
     assert (check(run, "raw")[0], outputs()) == (rows, files)
+    Path("raw").rename("moved")
+    assert check(run, "moved")[0][0]["quality"] == rows[0]["quality"]
+    Path("moved").rename("raw")
     scan.unlink()
     scan.write_text("/annex/objects/SHA256E-s1--0.nii.gz")
     assert ("datalad get" in check(run, "raw")[0][0]["reason"], outputs()) == (True, files)
@@ -102,3 +105,19 @@ def test_simulate_replaces_only_what_it_wrote(run, scan):
         run("mri", "simulate", scan, out, "--artefact", "blur=1")[0] for out in ("a.nii", "a.nii", "mine.nii.gz")
     ]
     assert (statuses, Path("mine.nii.gz").read_bytes()) == ([0, 0, 2], scan.read_bytes())
+
+
+def test_an_edited_map_is_neither_replaced_nor_deleted(run, scan):
+    check(run, "raw")
+    (edited := next(file for file in outputs() if "probseg" in file.name)).write_text("corrected")
+    outputs()[0].unlink()
+    assert "has been edited" in check(run, "raw")[0][0]["reason"]
+    scan.rename(scan.with_name("other.nii.gz"))
+    assert check(run, "raw")[0][0]["verdict"] != "error"
+    assert [file.read_text() for file in edited.parent.iterdir()] == ["corrected"]
+
+
+def test_bids_leaves_another_tools_map_alone(run, scan):
+    (theirs := Path("qc/sub-1/anat/sub-1_label-GM_probseg.nii.gz")).parent.mkdir(parents=True)
+    theirs.write_text("theirs")
+    assert (run("raw", "qc", "participant", main=cli.bids_main)[0], theirs.read_text()) == (1, "theirs")

@@ -7,10 +7,10 @@ from scanworthy.tables.splits import deal_folds
 def test_a_patient_is_the_patient_or_else_the_group_or_else_the_image(tmp_path):
     (tmp_path / "a.png").touch()
     (tmp_path / "t.csv").write_text(
-        "image,patient,group\na.png,001,x\na.png,,\n" + "".join(f"a.png,,{g}\n" for g in "uvwx")
+        "image,patient,group\na.png,001,x\na.png,,\n" + "".join(f"a.png,,{g}\n" for g in "tuvw")
     )
     rows = read_with_patients(tmp_path / "t.csv", ("image",))
-    assert [patient_of(row) for row in rows] == ["001", str((tmp_path / "a.png").resolve()), *"uvwx"]
+    assert [patient_of(row) for row in rows] == ["001", str((tmp_path / "a.png").resolve()), *"tuvw"]
 
 
 def test_folds_keep_patients_whole_and_each_span_the_labels():

@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from scanworthy import __version__
 from scanworthy.files import real_path, replacing, short_digest
+from scanworthy.outputs import Outputs
 
 RECORDS = ".records"
 
@@ -31,10 +31,10 @@ class Record:
 
 @dataclass(frozen=True)
 class Records:
-    """Kept in `folder`, for outputs under `root`."""
+    """Kept in `folder`, for these `outputs`."""
 
     folder: Path
-    root: Path
+    outputs: Outputs
 
     def read(self, name: str) -> Record | None:
         try:
@@ -48,21 +48,18 @@ class Records:
 
     def is_complete(self, record: Record, extras: Iterable[str]) -> bool:
         whole = not record.failure and set(extras) <= set(record.extras)
-        return whole and all((self.root / file).exists() for file in record.files)
+        return whole and all((self.outputs.folder / file).exists() for file in record.files)
 
     def names(self) -> Iterator[str]:
         return (file.stem for file in self.folder.glob("[!.]*.json"))
 
     def under(self, name: str) -> "Records":
-        return Records(self.folder / name, self.root)
+        return Records(self.folder / name, self.outputs)
 
     def delete_files(self, record: Record, kept: Collection[str]) -> None:
-        root = real_path(self.root)
-        for path in (self.root / file for file in record.files if file not in kept):
-            if real_path(path.parent).is_relative_to(root):
-                path.unlink(missing_ok=True)
-                with suppress(OSError):  # It holds more.
-                    path.parent.rmdir()
+        for file in set(record.files).difference(kept):
+            if real_path(self.outputs.folder / file).is_relative_to(real_path(self.outputs.folder)):
+                self.outputs.remove(file)
 
     def discard(self, name: str, record: Record, kept: Collection[str]) -> None:
         self.delete_files(record, kept)

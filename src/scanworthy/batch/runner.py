@@ -116,7 +116,7 @@ def _conclude(
     earlier, extras = job.records.read(task.name) or Record(task.signature), set(job.extras)
     if earlier.signature == task.signature:
         extras |= set(earlier.extras if job.records.is_complete(earlier, ()) else ())
-        files = [*files, *(file for file in earlier.files if (job.records.root / file).exists())]
+        files = [*files, *(file for file in earlier.files if (job.records.outputs.folder / file).exists())]
     job.records.delete_files(earlier, kept=files)
     record = Record(task.signature, list(rows), sorted(extras), sorted(set(files)), failure, task.origin)
     job.records.write(task.name, record)

@@ -56,6 +56,7 @@ def _stopping_cleanly() -> Iterator[None]:
     except BaseException as error:
         if not received or (isinstance(error, SystemExit) and error.code in (0, 1)):
             raise
+        say("Stopped before the end.")
         sys.exit(128 + received[0])
     finally:
         for number, handler in before.items():

@@ -46,7 +46,7 @@ def check_pictures(
         else:
             outputs.remove(_PAGE)
 
-    rows_of, records = partial(_rows_of, folder.absolute(), version, crop), Records((out / RECORDS).absolute(), out)
+    rows_of, records = partial(_rows_of, folder.absolute(), version, crop), Records((out / RECORDS).absolute(), outputs)
     return run_pictures(inputs, rows_of, f"{version} {crop}", records, parallelism, write)
 
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from scanworthy.artefacts import ARTEFACTS, CAUSES
-from scanworthy.files import replacing
 from scanworthy.mri.assessment import Assessment, Evidence
 from scanworthy.mri.coverage import PLANE_NAMES
 from scanworthy.mri.pictures import HEAT_COLOURS, Painter
@@ -82,9 +81,6 @@ def _grey_matter(segmentation: Segmentation, severities: Mapping[str, float], pa
     }
 
 
-def change_path(page: Path, path: str) -> None:
-    """For a scan that has moved since its page was written."""
-    shown = f'<span id="path">{html.escape(path)}</span>'
-    text = re.sub(r'<span id="path">[^<]*</span>', lambda _: shown, page.read_text(encoding="utf-8"), count=1)
-    with replacing(page) as scratch:
-        scratch.write_text(text, encoding="utf-8", errors="backslashreplace")
+def with_path(page: str, path: str) -> str:
+    """The page of a scan that has moved since it was written."""
+    return re.sub(r'(?<=<span id="path">)[^<]*', lambda _: html.escape(path), page, count=1)

@@ -52,7 +52,7 @@ def score_files(
         else:
             outputs.remove(gallery)
 
-    records = Records(out.with_name(f".{out.name}{RECORDS}").absolute(), out.parent)
+    records = Records(out.with_name(f".{out.name}{RECORDS}").absolute(), outputs)
     return run_pictures(inputs, partial(_rows_of, load), repr((crop, seed, version)), records, parallelism, write)
 
 

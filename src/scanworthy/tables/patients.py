@@ -31,6 +31,9 @@ def read_with_patients(table: Path, *headers: Sequence[str]) -> list[Row]:
             f"`{column}` is empty here and in {len(blank) - 1} more rows, as under merged cells; "
             "name the patient in every row, or write n/a."
         )
+    padded = {name.lstrip("0"): name for name in named if name.isdecimal() and name.startswith("0")}
+    if bare := sorted(padded.keys() & set(named)):
+        say(f"{table}: {padded[bare[0]]} and {bare[0]} are taken to be two patients; spell them alike if they are one.")
     rows = [replace(row, cells={**row.cells, "patient": name}) for row, name in zip(rows, names, strict=True)]
     return one_spelling(rows, "patient")
 

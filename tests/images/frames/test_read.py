@@ -97,6 +97,10 @@ def deep_colour_png(folder):
 STILLS = {
     "10 bits in a tiff": (GREY, lambda f: picture(f / "a.tif", GREY.astype(np.uint16) * 4)),
     "12 bits in a png": (GREY, lambda f: picture(f / "a.png", GREY.astype(np.uint16) * 16)),
+    "12 bits under a white mark": (
+        np.where(GREY == 9, 255, GREY),
+        lambda f: picture(f / "a.png", np.where(GREY == 9, 65535, GREY * np.uint16(16))),
+    ),
     "12 bits in a colour png": (RGB, deep_colour_png),
     "no preamble": (GREY, lambda f: resaved(stored(ultrasound(GREY), f / "a"), bare=True)),
     "deflated": (GREY, lambda f: resaved(stored(ultrasound(GREY), f / "a"), deflated=True)),

@@ -225,6 +225,7 @@ def test_an_archive_of_other_things_is_passed_over(tmp_path):
 def test_a_mixed_folder_gives_one_source_per_series(tmp_path):
     files = write_dicom(tmp_path, VOXELS, AFFINE, 10)
     shutil.copy(files[3], tmp_path / "copy")
+    (tmp_path / "A broken copy").write_bytes(files[5].read_bytes()[:-300])
     write_dicom(tmp_path, VOXELS[:, :, :3], AFFINE, 2, SeriesDescription="localiser")
     write_dicom(tmp_path, VOXELS, AFFINE, 3, Modality="CT")
     dataset(uid.MediaStorageDirectoryStorage).save_as(tmp_path / "DICOMDIR", enforce_file_format=True)

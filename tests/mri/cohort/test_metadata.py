@@ -40,3 +40,10 @@ def test_a_sub_label_is_final_and_two_candidates_are_refused(tmp_path):
 def test_an_id_that_a_spreadsheet_kept_as_a_number_still_matches(tmp_path):
     metadata = joined(tmp_path, "participant_id,site\n1,A\n10,B\n")
     assert [site(metadata, path) for path in ("sub-001_T1w.nii", "010/T1.nii")] == ["A", "B"]
+
+
+def test_usual_layouts_match(tmp_path):
+    (tmp_path / "2").mkdir()
+    metadata = joined(tmp_path / "2", "subject,session_id,site\nP_01,,A\np2,visit1,B\np2,visit2,C\n2,,D\n7,,E\n")
+    paths = ("P_01_T1.nii", "P2/visit1/T1.nii", "P2/visit2/T1.nii", tmp_path / "2/scans/007/T1.nii")
+    assert [site(metadata, path) for path in paths] == list("ABCE")

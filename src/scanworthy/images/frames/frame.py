@@ -105,6 +105,7 @@ def to_8_bit(pixels: np.ndarray, black: float, white: float) -> Image.Image:
     return Image.fromarray(np.clip(scaled, 0, 255).round().astype(np.uint8))
 
 
-def white_level(brightest: int) -> int:
-    """Of 16-bit data, which often holds only 8, 10, 12 or 14 bits, and does not say so."""
+def white_level(pixels: np.ndarray) -> int:
+    """Of 16-bit data, which often holds only 8, 10, 12 or 14 bits, and does not say so. Marks may be drawn whiter."""
+    brightest = pixels.max(initial=0, where=pixels < 65535)
     return next((top for bits in (8, 10, 12, 14) if brightest <= (top := 2**bits - 1)), 65535)

@@ -17,7 +17,7 @@ MAX_FRAMES = 1_000_000
 _STILL_SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp", ".gif", ".webp")
 _VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv")
 UNREAD_PICTURES = re.compile(
-    r"\.(png|jpe?g|tiff?|dcm|mp4|avi|hei[cf]|avif|jp2|p[gp]m|flv|3gp|m2?ts|ogv|mvl|vol|nii|nrrd|mh[ad]"
+    r"\.(png|jpe?g|tiff?|dcm\.gz|mp4|avi|hei[cf]|avif|jp2|p[gp]m|flv|3gp|m2?ts|ogv|mvl|vol|nii|nrrd|mh[ad]"
     r"|zip|tar|tgz|7z|rar)\b"
 )
 

@@ -22,7 +22,7 @@ def read_pages(path: Path) -> Iterator[Stored]:
             return
         white = None
         if image.mode.startswith("I;16"):  # One scale for the whole clip.
-            white = white_level(max(int(np.asarray(page).max()) for page in _pages(image, path)))
+            white = max(white_level(np.asarray(page)) for page in _pages(image, path))
         elapsed_ms = 0.0
         for index, page in enumerate(_pages(image, path)):
             page.load()
@@ -49,14 +49,14 @@ def _deep_colour(path: Path, image: ImageFile.ImageFile) -> Image.Image | None:
     with _opened(path) as low:
         low.tile = [tile._replace(args="RGB;16L") for tile in low.tile]
         pixels = 256 * np.asarray(image).astype(np.uint16) + np.asarray(low)
-    return to_8_bit(pixels, 0, white_level(pixels.max()))
+    return to_8_bit(pixels, 0, white_level(pixels))
 
 
 def as_viewed(image: Image.Image, white: int | None = None) -> Image.Image:
     """Upright, 8-bit, on black where it is transparent, and with none of the file's metadata."""
     image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I;16"):  # Pillow's own conversion would clip these to white.
-        return to_8_bit(pixels := np.asarray(image), 0, white or white_level(pixels.max()))
+        return to_8_bit(pixels := np.asarray(image), 0, white or white_level(pixels))
     if image.mode in ("I", "F"):
         pixels = np.asarray(image)
         return to_8_bit(pixels, np.nanmin(pixels), np.nanmax(pixels))
@@ -75,7 +75,7 @@ def from_array(pixels: np.ndarray) -> Image.Image:
     if pixels.dtype == np.uint8:
         return as_viewed(Image.fromarray(pixels))
     if pixels.dtype == np.uint16:
-        return as_viewed(to_8_bit(pixels, 0, white_level(pixels.max())))
+        return as_viewed(to_8_bit(pixels, 0, white_level(pixels)))
     if pixels.dtype.kind == "f" and pixels.min() >= -0.5 and pixels.max() <= 1.5:
         return as_viewed(to_8_bit(pixels, 0, 1))
     raise UsageError(f"The white of this {pixels.dtype} array is unknown; give uint8, uint16, or floats from 0 to 1.")

@@ -16,7 +16,7 @@ from scanworthy.images.folders import Found, find_files, is_dicom
 NRRD_ENDINGS = (".nrrd", ".nhdr")
 PAIR_ENDINGS = (".hdr", ".hdr.gz")
 VOLUME_ENDINGS = (".nii", ".nii.gz", ".mgz", ".mgh", *NRRD_ENDINGS, *PAIR_ENDINGS)
-UNREAD_VOLUMES = re.compile(r"\.(nii|mg[hz]|nrrd|mh[ad]|mnc|par|rec|brik|dcm|ima|vmr|tar|tgz|7z|rar)\b")
+UNREAD_VOLUMES = re.compile(r"\.(nii|mg[hz]|nrrd|mh[ad]|mnc|par|rec|brik|dcm\.gz|vmr|tar|tgz|7z|rar)\b")
 _SECOND_DOWNLOAD = re.compile(r"\.nii(?=[ _-]*\(?\d+\)?\.gz$)", re.IGNORECASE)  # As browsers name it.
 _DETACHED_DATA = re.compile(rb"^data ?file:(.+)", re.MULTILINE)
 _PAIR_DATA = re.compile(r"\.img(\.gz)?$", re.IGNORECASE)
@@ -131,8 +131,10 @@ def find_series(same_folder: Sequence[Found]) -> list[Source]:
         try:
             if (found.named or file.is_file()) and is_dicom(file):
                 if instance := read_instance(file):
-                    # A file copied twice into one folder counts once.
-                    stacks[instance.stack].setdefault((instance.uid, instance.position_mm), instance)
+                    # A file copied twice into one folder counts once, and one copy may have broken off.
+                    stack, key = stacks[instance.stack], (instance.uid, instance.position_mm)
+                    if key not in stack or file.stat().st_size > stack[key].path.stat().st_size:
+                        stack[key] = instance
                 elif found.named:
                     sources.append(Source(file, problem="This DICOM file holds no image; give its folder."))
             elif found.named:

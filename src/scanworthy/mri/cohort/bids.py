@@ -90,7 +90,12 @@ def _list_group(
 ) -> list[dict[str, Any]]:
     """From the derivatives. Whatever raw scans are at hand show which are unchecked, or have changed."""
     layout, version = options.layout, options.fingerprint()
-    sidecars = [read_sidecar(file) for file in _anatomical(layout.root, participants, sessions, ("_qc.json",))]
+    sidecars = []
+    for file in _anatomical(layout.root, participants, sessions, ("_qc.json",)):
+        try:
+            sidecars.append(read_sidecar(file))
+        except InputError:
+            say(f"{file} is damaged or is not scanworthy's; delete it, and run the participant level again.")
     checked = {dataset / one.source: one.row for one in sidecars if one.version == version}
     raw = find_scans(dataset, participants, sessions)
     for scan in identify([source for source in raw if source.path in checked], layout):
@@ -100,6 +105,8 @@ def _list_group(
         raise UsageError(
             f"No scan has been checked into {layout.root} with this model; run the participant level first."
         )
+    if gone := sorted(set(checked).difference(source.path for source in raw)):
+        say(f"{len(gone)} of the scans, such as {gone[0]}, are not in {dataset}, and are listed as they were checked.")
     paths = sorted({*(source.path for source in raw), *(dataset / one.source for one in sidecars)})
     if left := len(paths) - len(checked):
         say(f"{left} of {len(paths)} scans are unchecked or have changed, and are left out.")

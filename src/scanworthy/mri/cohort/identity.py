@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +14,8 @@ from scanworthy.errors import InputError
 from scanworthy.files import real_path, short_digest
 from scanworthy.images.volumes.sources import Source
 from scanworthy.mri.cohort.layout import Layout
+
+_ANNEX_KEY = re.compile(r"[A-Z0-9_]+-s\d+--[0-9a-f]{32}")
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,11 @@ def identify(sources: Sequence[Source], layout: Layout) -> list[Scan]:
 def _scan_id(digests: Iterable[str]) -> str:
     """Users store this, so it must never change."""
     return hashlib.sha256("".join(sorted(digests)).encode()).hexdigest()[:16]
+
+
+def whereabouts(origin: dict[str, str]) -> str:
+    """What finds the record of a scan that cannot be read: its annex key and name if it has those, or its place."""
+    return f"{origin['link']} {Path(origin['place']).name}" if _ANNEX_KEY.match(origin["link"]) else origin["place"]
 
 
 def earlier_records(records: Records, current: Iterable[str]) -> dict[str, Record]:

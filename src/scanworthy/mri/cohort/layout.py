@@ -29,7 +29,7 @@ class Layout:
 
     @property
     def records(self) -> Records:
-        return Records(self.root / RECORDS, self.root)
+        return Records(self.root / RECORDS, self.outputs)
 
     def page(self, source: Source, name: str) -> Path:
         return self.root / PAGES / f"{_short(source.stem)}-{name[:10]}" / "report.html"
@@ -44,6 +44,9 @@ class Layout:
             kind = f"label-GM_desc-{suffix}_probseg" if cause == "GM" else f"{suffix}_{kind}"
         return self.root / self.in_dataset(source).with_name(f"{entities}_{kind}.nii.gz")
 
+    def map_sidecar(self, source: Source) -> Path:
+        return self.map(source, "", "GM").with_suffix("").with_suffix(".json")
+
     def figures(self, source: Source) -> Path:
         """In BIDS: a scan's row, as JSON."""
         return self.root / self.in_dataset(source).with_name(f"{source.stem}_qc.json")
@@ -55,6 +58,9 @@ class Layout:
     def bids_name(self, source: Source) -> str:
         """BIDS fixes where a scan's outputs go, so one record serves whatever that file holds."""
         return short_digest(self.in_dataset(source).as_posix())
+
+    def name_of(self, file: Path) -> str:
+        return file.relative_to(self.root).as_posix()
 
     def claim(self, report: bool = True) -> None:
         self.outputs.claim(TABLE, rb"^path\tseries\tverdict\treason\tquality\t[^\n]*\tgm_ml_high\treport")

@@ -38,8 +38,8 @@ class Listing:
         return checked | own | {"id": key} | (self.joined[source.first_file] or {})
 
     def write(self, rows: Sequence[Row]) -> None:
-        if unmatched := list(self.joined.values()).count(None):
-            say(f"{unmatched} of {len(self.joined)} scans have no row in the metadata.")
+        if unmatched := [file for file, known in self.joined.items() if known is None]:
+            say(f"{len(unmatched)} of {len(self.joined)} scans have no row in the metadata, such as {unmatched[0]}.")
         outputs, joined = self.options.layout.outputs, list(self.metadata.columns if self.metadata else ())
         ranked = _RANKER_COLUMNS if self.options.ranker else ()
         with outputs.writing(TABLE) as table:

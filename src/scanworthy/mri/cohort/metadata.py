@@ -1,6 +1,7 @@
 """A user's table of sites, scanners and ages, joined to scans by `path` or by participant."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 
@@ -29,10 +30,8 @@ class Metadata:
             earlier = self._rows.setdefault(self._key(row), row)
             if any(earlier.cells[name] != row.cells[name] for name in names):
                 raise row.error(f"it repeats row {earlier.number} with other values; delete one.")
-        written = set(filter(None, (row.given(self._participant) for row in rows)))
-        self._labels = {label.removeprefix("sub-") for label in written}
-        # A spreadsheet keeps the number 1, even where it shows 001.
-        self._lost_zeros = all(re.fullmatch(r"[1-9]\d*", label) for label in written)
+        self._labels = _spellings({row.given(self._participant) for row in rows} - {""})
+        self._beside = set(table.absolute().parents) if len(set(self._labels.values())) > 1 else set()
 
     def _key(self, row: Row) -> object:
         if row.given("path"):
@@ -44,21 +43,26 @@ class Metadata:
     def of(self, scan: Path, stem: str) -> dict[str, str] | None:
         if not (row := self._rows.get(real_path(scan))):
             participant, session = self._participant_of(scan, stem), entity(scan, "ses")
-            sessions = (session, session.lstrip("0"), "")
+            sessions = (
+                [session] if session else [folder.name for folder in scan.parents[:3] if folder.name != participant]
+            )
+            sessions = [*(form for label in sessions for form in (label, label.lstrip("0")) if form), ""]
             row = next(filter(None, (self._rows.get((participant, label)) for label in sessions)), None)
         return {column: row.cells[name] for column, name in self.columns.items()} if row else None
 
     def _participant_of(self, scan: Path, stem: str) -> str:
         """The `sub-` label in its path; or else the one participant that its name and its folders' names give."""
-        folders = [folder.name for folder in scan.parents]
-        labels = [label] if (label := entity(scan, "sub")) else [stem, stem.partition("_")[0], *folders]
-        labels = list(dict.fromkeys(label.lstrip("0") if self._lost_zeros else label for label in labels))
-        if not (found := [label for label in labels if label in self._labels]):
+        # A folder that holds the table of many participants is not one of theirs.
+        folders = [folder.name for folder in scan.parents if folder not in self._beside]
+        starts = [stem[: match.start()] for match in re.finditer("_|$", stem)]
+        own_name = next((start for start in reversed(starts) if self._listed(start)), stem)
+        labels = [label] if (label := entity(scan, "sub")) else [own_name, *folders]
+        if not (found := list(dict.fromkeys(filter(None, map(self._listed, labels))))):
             return ""
         if found[0].isdecimal() and len(found[0]) <= _LONGEST_VISIT_NUMBER:
             # It may be a visit of a participant whom the table lacks.
-            above = labels[labels.index(found[0]) + 1 :][:1]
-            found += [label for label in above if label.isdecimal() and len(label) < 4 and label not in found]
+            above = labels[list(map(self._listed, labels)).index(found[0]) + 1 :][:1]
+            found += [label for label in above if label.isdecimal() and len(label) < 4 and not self._listed(label)]
         if len(found) > 1:
             raise InputError(
                 self._table,
@@ -66,6 +70,25 @@ class Metadata:
                 "give the table a `path` column, or name the participants' folders sub-<label>.",
             )
         return found[0]
+
+    def _listed(self, label: str) -> str:
+        """The table's spelling of a label, or ""."""
+        return self._labels.get(label) or self._labels.get(_loosely(label), "")
+
+
+def _spellings(written: set[str]) -> dict[str, str]:
+    """Each participant by label, and by any looser form of it that fits nobody else."""
+    labels = {name.removeprefix("sub-") for name in written}
+    counts = Counter(map(_loosely, labels))
+    # A spreadsheet keeps the number 1, even where it shows 001. Zeros that it did keep are meant.
+    loose = [label for label in labels if not label.isdecimal() or (label in written and label[0] != "0")]
+    return {_loosely(label): label for label in loose if counts[_loosely(label)] == 1} | {
+        label: label for label in labels
+    }
+
+
+def _loosely(label: str) -> str:
+    return "~" + (label.lstrip("0") if label.isdecimal() else label.casefold())
 
 
 def entity(path: Path, name: str) -> str:

@@ -1,9 +1,12 @@
 """One scan of a cohort, as a worker checks it: its row, page and maps."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
+from scanworthy.errors import InputError
 from scanworthy.files import short_digest
 from scanworthy.images.volumes.nifti import write_nifti
 from scanworthy.images.volumes.read import voxel_count
@@ -13,10 +16,11 @@ from scanworthy.models.folder import fingerprint
 from scanworthy.mri import Model, Result, check
 from scanworthy.mri.cohort.identity import Scan
 from scanworthy.mri.cohort.layout import Layout
-from scanworthy.mri.cohort.sidecars import write_sidecar
+from scanworthy.mri.cohort.sidecars import is_of_earlier_release, write_sidecar
 from scanworthy.mri.model import KIND, SHIPPED_MODEL
 from scanworthy.mri.result import Maps
 
+Writers = dict[Path, Callable[[Path], None]]
 _BYTES_PER_VOXEL = 12  # At the peak of a check.
 
 
@@ -57,30 +61,50 @@ def write_outputs(options: CheckOptions, version: str, scan: Scan) -> tuple[list
     result = check(source, model=load_once(version, _load_model, options.model, options.device))
     row = result.row() | {"path": scan.found_as, "scan_id": scan.scan_id}
     row |= site.columns(source, result, version) if site else {}
-    written = _write_row(options, version, scan, result, row)
-    if isinstance(result.maps, Maps):
-        for cause in result.maps if options.maps else ["GM"] if layout.bids else []:
-            written.append(layout.map(source, scan.name, cause))
-            write_nifti(result.maps.compact(cause), written[-1])
+    writers = _row_writers(options, version, scan, result, row)
+    if isinstance(maps := result.maps, Maps):
+        for cause in maps if options.maps else ["GM"] if layout.bids else []:
+            writers[layout.map(source, scan.name, cause)] = partial(_write_map, maps, cause)
         if layout.bids:
-            written.append(layout.map(source, scan.name, "GM").with_suffix("").with_suffix(".json"))
-            write_sidecar(written[-1], "The probability of grey matter.", layout.in_dataset(source), version, row)
-    return [row], _relative(written, layout)
+            describe = partial(
+                write_sidecar, "The probability of grey matter.", layout.in_dataset(source), version, row
+            )
+            writers[layout.map_sidecar(source)] = describe
+    if layout.bids and is_of_earlier_release(layout.map_sidecar(source)):
+        for file in writers:
+            layout.outputs.adopt(layout.name_of(file), b"")
+    return [row], _write_all(writers, layout)
 
 
 def write_failure(options: CheckOptions, version: str, scan: Scan, finding: str) -> list[str]:
     result = Result(scan.found_as, scan.source.series, "error", finding)
-    return _relative(
-        _write_row(options, version, scan, result, result.row() | {"scan_id": scan.scan_id}), options.layout
-    )
+    writers = _row_writers(options, version, scan, result, result.row() | {"scan_id": scan.scan_id})
+    try:
+        return _write_all(writers, options.layout)
+    except InputError:  # The table still has its row.
+        return []
 
 
 def memory_needed(scan: Scan) -> int:
     return _BYTES_PER_VOXEL * voxel_count(scan.source)
 
 
-def _relative(files: list[Path], layout: Layout) -> list[str]:
-    return [file.relative_to(layout.root).as_posix() for file in files]
+def _write_all(writers: Writers, layout: Layout) -> list[str]:
+    """Or none, if one would replace somebody else's file."""
+    names = list(map(layout.name_of, writers))
+    for name in names:
+        try:
+            layout.outputs.claim(name)
+        except InputError as error:
+            raise InputError(error.source, f"Its output cannot be written to {error}") from None
+    for name, write in zip(names, writers.values(), strict=True):
+        with layout.outputs.writing(name) as path:
+            write(path)
+    return names
+
+
+def _write_map(maps: Maps, cause: str, path: Path) -> None:
+    write_nifti(maps.compact(cause), path)
 
 
 def _load_model(folder: Path, device: str) -> Model:
@@ -91,15 +115,16 @@ def _load_model(folder: Path, device: str) -> Model:
     return load_on_device(folder, device)
 
 
-def _write_row(options: CheckOptions, version: str, scan: Scan, result: Result, row: dict[str, Any]) -> list[Path]:
-    """As a page, and in BIDS as a sidecar."""
-    layout, written = options.layout, []
+def _row_writers(options: CheckOptions, version: str, scan: Scan, result: Result, row: dict[str, Any]) -> Writers:
+    """Of its page, and in BIDS of its sidecar."""
+    layout, source = options.layout, scan.source
+    writers: Writers = {}
     if options.report:
         from scanworthy.mri.page import write_scan_page
 
-        written.append(layout.page(scan.source, scan.name))
-        write_scan_page(result, row, scan.source.stem, written[-1])
+        writers[layout.page(source, scan.name)] = partial(write_scan_page, result, row, source.stem)
     if layout.bids:
-        written.append(layout.figures(scan.source))
-        write_sidecar(written[-1], "A quality check.", layout.in_dataset(scan.source), version, row)
-    return written
+        writers[layout.figures(source)] = partial(
+            write_sidecar, "A quality check.", layout.in_dataset(source), version, row
+        )
+    return writers

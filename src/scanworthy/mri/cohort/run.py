@@ -13,7 +13,7 @@ from scanworthy.errors import UsageError
 from scanworthy.images.folders import find_files, say_passed_over
 from scanworthy.images.volumes.sources import UNREAD_VOLUMES, sources_among
 from scanworthy.mri.cohort.dicom_index import remembered_series
-from scanworthy.mri.cohort.identity import Scan, earlier_records, identify, replaced
+from scanworthy.mri.cohort.identity import Scan, earlier_records, identify, replaced, whereabouts
 from scanworthy.mri.cohort.layout import Layout
 from scanworthy.mri.cohort.listing import Listing, Row, read_metadata
 from scanworthy.mri.cohort.outputs import CheckOptions, memory_needed, write_failure, write_outputs
@@ -77,10 +77,13 @@ class Cohort:
 
     def _follow(self, scan: Scan, record: Record) -> None:
         """A scan that has moved."""
-        if (page := self.layout.page(scan.source, scan.name)).exists():
-            from scanworthy.mri.page import change_path
+        page, outputs = self.layout.page(scan.source, scan.name), self.layout.outputs
+        if outputs.owns(name := self.layout.name_of(page)):
+            from scanworthy.mri.page import with_path
 
-            change_path(page, scan.found_as)
+            with outputs.writing(name) as path:
+                text = with_path(page.read_text(encoding="utf-8"), scan.found_as)
+                path.write_text(text, encoding="utf-8", errors="backslashreplace")
         self.layout.records.write(scan.name, record)
 
     def _with_earlier_results(self, scans: Sequence[Scan]) -> list[Scan]:
@@ -89,9 +92,9 @@ class Cohort:
             return list(scans)
         records, scans, kept = self.layout.records, list(scans), 0
         earlier = earlier_records(records, (scan.name for scan in scans if not scan.problem))
-        by_place = {record.origin.get("place"): name for name, record in earlier.items()}
+        by_place = {whereabouts(record.origin): name for name, record in earlier.items() if record.origin}
         for index, scan in ((index, scan) for index, scan in enumerate(scans) if scan.problem):
-            name = scan.name if self.layout.bids else by_place.get(scan.origin["place"], "")
+            name = scan.name if self.layout.bids else by_place.get(whereabouts(scan.origin), "")
             if (record := earlier.get(name)) and not scan.source.problem and self._still_holds(record, scan):
                 scans[index], self.done[name], kept = replace(scan, name=name), record, kept + 1
             else:
@@ -112,6 +115,8 @@ class Cohort:
         earlier = earlier_records(self.layout.records, self.done)
         in_use = {file for record in self.done.values() for file in record.files}
         for name in replaced(earlier, [scan for scan in scans if not scan.problem]) if earlier else ():
+            for file in () if earlier[name].origin else earlier[name].files:  # Release 0.2.0 listed them only there.
+                self.layout.outputs.adopt(file, b"")
             self.layout.records.discard(name, earlier[name], kept=in_use)
 
     def _row(self, scan: Scan) -> Row:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from scanworthy.errors import reading
-from scanworthy.files import replacing
 
 _RAW = "bids:raw:"
 
@@ -20,11 +19,10 @@ class Sidecar:
     row: dict[str, Any]
 
 
-def write_sidecar(path: Path, description: str, source: Path, version: str, row: dict[str, Any]) -> None:
+def write_sidecar(description: str, source: Path, version: str, row: dict[str, Any], path: Path) -> None:
     figures = {name: value for name, value in row.items() if name not in ("path", "series")}
     fields = {"Description": description, "Sources": [_RAW + source.as_posix()], "ModelFingerprint": version}
-    with replacing(path) as scratch:
-        scratch.write_text(json.dumps(fields | {"QualityCheck": figures}, indent=2) + "\n", encoding="ascii")
+    path.write_text(json.dumps(fields | {"QualityCheck": figures}, indent=2) + "\n", encoding="ascii")
 
 
 def read_sidecar(path: Path) -> Sidecar:
@@ -32,3 +30,8 @@ def read_sidecar(path: Path) -> Sidecar:
         fields = json.loads(path.read_bytes())
         source = Path(fields["Sources"][0].removeprefix(_RAW))
         return Sidecar(source, fields["ModelFingerprint"], fields["QualityCheck"] | {"series": ""})
+
+
+def is_of_earlier_release(path: Path) -> bool:
+    """Release 0.2.0 kept no list of its outputs, and its sidecars name no model."""
+    return path.is_file() and b'"QualityCheck"' in (text := path.read_bytes()) and b"ModelFingerprint" not in text

@@ -52,7 +52,7 @@ def evaluate(
     foreground = foreground or manifest["training"]["foreground"]
     rows = _chosen(table, splits)
     ratings = {row.number: rating for row, rating in read_ratings(rows)}
-    stored, tasks = Records((out / RECORDS).absolute(), out), {}
+    stored, tasks = Records((out / RECORDS).absolute(), outputs), {}
     files = [[f for c in ("image", "label") if row.given(c) for f in _files(row.file(c))] for row in rows]
     digests = content_digests((file for own in files for file in own), stored)
     for index, (row, own_files) in enumerate(zip(rows, files, strict=True)):
