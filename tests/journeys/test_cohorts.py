@@ -42,7 +42,7 @@ def clean(tmp_path_factory, dataset):
     out = tmp_path_factory.mktemp("clean")
     process = scanworthy("mri", "check", dataset, "--out", out)
     assert process.communicate()[1].count("Report") == 1
-    assert len({(row["noise"], row["quality"]) for row in read_rows(out / "scans.tsv")}) == COUNT
+    assert len({(row["noise"], row["gm_ml"]) for row in read_rows(out / "scans.tsv")}) == COUNT
     return (out / "scans.tsv").read_bytes()
 
 

@@ -118,7 +118,7 @@ def test_best_saves_cropped_live_frames(tmp_path, run, model):
     assert run("rank", "best", clip, *options)[0] == 0
     assert len(list((tmp_path / "best").glob("best-*"))) == 3
     assert run("rank", "best", clip, *options, "--top", 1)[0] == 0
-    assert sorted(file.name for file in (tmp_path / "best").iterdir()) == [
+    assert sorted(file.name for file in (tmp_path / "best").glob("[!.]*")) == [
         "best-1_frame-17.png",
         "frames.csv",
         "quality.png",

@@ -172,8 +172,9 @@ MISSING = {
 
 
 @pytest.mark.parametrize("words", MISSING)
-def test_missing_brain_is_named_and_placed(colin, words):
+def test_missing_brain_is_named_and_placed(colin, clean, words):
     result = check(MISSING[words](colin))
+    assert result.quality < clean.quality - 0.05
     assert result.verdict in ("review", "fail")
     assert "coverage" in result.reason
     assert words in result.reason
@@ -279,6 +280,12 @@ def test_what_cannot_be_judged_gets_no_number(head, kind):
         None,
         0,
     )
+
+
+def test_a_flat_floor_of_air_above_a_zeroed_part_makes_no_label_map(head):
+    voxels = np.pad(np.maximum(head.get_fdata(), 12), 20, constant_values=12)
+    voxels[:, -8:] = 0
+    assert scanworthy.mri.check(nib.Nifti1Image(voxels, head.affine)).verdict != "unsupported"
 
 
 def test_an_unreadable_file_raises(tmp_path):

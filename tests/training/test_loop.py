@@ -1,14 +1,17 @@
+import itertools
 import subprocess
 import sys
+from collections import Counter
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 
 from scanworthy.errors import InputError
 from scanworthy.training.export import export_graph, verify_graph
 from scanworthy.training.loop import Stage, fit, make_fabric
-from scanworthy.training.objectives import BatchedObjective
+from scanworthy.training.objectives import BatchedObjective, each_step
 from scanworthy.training.schedule import LinearDecay
 
 
@@ -56,12 +59,29 @@ class Batched(BatchedObjective):
 
 
 @pytest.mark.filterwarnings("ignore:.*(multi-threaded|worker processes)")
-def test_batches_that_workers_draw_ahead_train_the_same_network(tmp_path, monkeypatch):
-    monkeypatch.setattr("scanworthy.training.loop.allowed_cores", lambda: 2)
-    stage = Stage("toy", LinearDecay(220, 0.05), Batched(), Batched(), 0, "toy")
-    torch.manual_seed(0)
-    fit(ahead := torch.nn.Linear(4, 4), stage, make_fabric("cpu"), tmp_path / "ahead")
-    assert torch.equal(ahead.weight, trained(tmp_path / "in turn", stage)[0].weight)
+def test_a_steps_batch_is_the_same_with_workers_and_after_a_resume():
+    def losses(first, cores):
+        steps = each_step(Batched(), range(first, 260), np.random.default_rng, cores)
+        return [float(step(torch.zeros_like, 0)["loss"]) for step in steps]
+
+    whole = losses(0, cores=1)
+    assert (losses(0, cores=2), losses(101, cores=1)) == (whole, whole[101:])
+    assert max(Counter(whole).values()) == Batched.showings
+
+
+def test_a_gradient_that_is_not_finite_costs_only_its_step(tmp_path):
+    calls = itertools.count()
+
+    def unlucky(network, rng, eps):
+        return {"loss": regression(network, rng, eps)["loss"] + (0 * network.bias.sum() + (next(calls) != 3)).sqrt()}
+
+    curve = fit(
+        torch.nn.Linear(4, 4),
+        Stage("toy", LinearDecay(150, 0.05), unlucky, regression, 0, ""),
+        make_fabric("cpu"),
+        tmp_path,
+    )
+    assert curve[-1]["validation_loss"] < 0.01
 
 
 TWO_PROCESSES = """

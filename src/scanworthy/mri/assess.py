@@ -46,10 +46,11 @@ class SliceModel:
                 findings.append(Finding(f"No grey-matter figures: {why_not}. Check the age, and the contrast by eye."))
             metrics = measure(seen, segmentation) if ratings.trust(seen.grades) else None
         trusted = None if why_not else segmentation
-        familiar = calibration.familiarity.trust(seen.grades) > 0.5
+        familiar = calibration.familiarity.distance(seen.grades.brain_features) <= calibration.familiarity.furthest
+        quality, lacks_brain = ratings.quality(severities, seen.grades, metrics), bool(gaps and seen.survey)
         return Assessment(
             severities=severities,
-            quality=ratings.quality(severities, seen.grades, metrics),
+            quality=min(quality, ratings.review_below) if lacks_brain else quality,
             quality_limits=ratings.limits,
             findings=findings,
             features=np.concatenate(
@@ -62,7 +63,7 @@ class SliceModel:
                 seen.brain_level,
                 [replace(one, maps=on_scale(one.maps, calibration.scales)) for one in seen.grades.slices],
                 seen.survey,
-                lacks_brain=bool(gaps and seen.survey),
+                lacks_brain=lacks_brain,
                 misoriented=bool(misorientation),
             ),
             contrast=seen.grades.contrast,

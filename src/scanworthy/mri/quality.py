@@ -20,19 +20,21 @@ _HARM_OF_REVIEW, _HARM_OF_FAIL, _HARM_OF_NOTHING = 0.315, 0.63, 1.1  # The first
 class Familiarity:
     """Whether a scan looks as some known scans do, by the mean square of its standardised features.
 
-    No known scan lay beyond `furthest`.
+    No known scan lay beyond `furthest`. Differences along the `ignored` unit vectors do not count.
     """
 
     mean: Sequence[float]
     scale: Sequence[float]
     furthest: float
+    ignored: Sequence[Sequence[float]] = ()
 
-    def distance(self, grades: Grades) -> float:
-        return float(np.mean(((grades.brain_features - self.mean) / self.scale) ** 2))
+    def distance(self, features: np.ndarray) -> float:
+        offset, ignored = (features - self.mean) / self.scale, np.reshape(self.ignored, (-1, len(features)))
+        return float(np.mean((offset - ignored.T @ (ignored @ offset)) ** 2))
 
     def trust(self, grades: Grades) -> float:
         """From 1 for a scan like them, to 0."""
-        return float(np.interp(self.distance(grades) / self.furthest, (1.5, 3), (1, 0)))
+        return float(np.interp(self.distance(grades.brain_features) / self.furthest, (1.5, 3), (1, 0)))
 
 
 def rating_terms(grades: Grades, metrics: Metrics) -> tuple[np.ndarray, np.ndarray]:

@@ -41,5 +41,7 @@ def refuse_volume(volume: Volume) -> str | None:
 def _is_flat_in_patches(voxels: np.ndarray) -> bool:
     # Two voxels apart, so that a scan upsampled by repetition is not taken for a label map.
     here, there = voxels[:-2:4, :-2:4, :-2:4], voxels[2::4, 2::4, 2::4]
-    inside = here > here.min(initial=np.inf)
+    # The air may be the lowest value, or a flat floor above a part that was zeroed.
+    values, counts = np.unique(here[::2, ::2, ::2], return_counts=True)
+    inside = (here > values[0]) & (here != values[counts.argmax()])
     return bool((here == there)[inside].sum() > 0.45 * inside.sum())

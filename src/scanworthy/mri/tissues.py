@@ -7,6 +7,7 @@ from scanworthy.mri.calibration import TissueLimits
 from scanworthy.mri.observe import Observation
 from scanworthy.mri.segment import Segmentation
 
+_SHADING_MM = 50
 _COARSEST_VOXEL = 1.3  # Times the segmenter's own.
 
 
@@ -38,6 +39,10 @@ def tissue_contrast(segmentation: Segmentation, image: np.ndarray) -> float:
     grey, brain = segmentation.foreground > 0.5, segmentation.labelled > 0.5
     if not grey.any():
         return 0.0
+    # A bias field is divided out first: it would hide the contrast, or feign it.
+    side = round(_SHADING_MM / segmentation.working.spacing_mm)
+    total, share = (ndimage.uniform_filter(values, side) for values in (image * brain, brain.astype(np.float32)))
+    image = image * share / (total + 1e-6)
     white = brain & ~grey & (image > 0.8 * np.median(image[grey]))  # The darker rest is fluid.
     grey &= ndimage.binary_erosion(grey | white)
     return float(1 - np.median(image[grey]) / np.median(image[white])) if grey.any() and white.any() else 0.0

@@ -80,11 +80,14 @@ def fit(network: nn.Module, stage: Stage, fabric: Fabric, checkpoints: Path) -> 
         if not torch.isfinite(figures["loss"]):
             raise FloatingPointError(f"The loss of {stage.name} is not finite at step {step}.")
         fabric.backward(figures["loss"])
-        nn.utils.clip_grad_norm_(network.parameters(), stage.optimisation.largest_gradient)
+        norm = nn.utils.clip_grad_norm_(network.parameters(), stage.optimisation.largest_gradient)
+        if not (usable := bool(torch.isfinite(norm))):  # Rare in mixed precision, and it would ruin every weight.
+            say(f"{stage.name}: step {step} is skipped, as its gradient is not finite.")
         for optimiser in wrapped:
             for group in optimiser.param_groups:
                 group["lr"] = rate
-            optimiser.step()
+            if usable:
+                optimiser.step()
             optimiser.zero_grad()
         recent.append({name: value.detach() for name, value in figures.items()})
 

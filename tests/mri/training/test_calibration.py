@@ -59,7 +59,7 @@ def cases(count, seed, offset=0.0):
         np.eye(14, 7)[rng.integers(14, size=count)] * rng.uniform(size=(count, 1)),
     )
     errors = offset + np.abs(rng.normal(0, 0.01 + 0.1 * severities[:, 2] ** 2))
-    return [Case(n % 8, "", risks[n], severities[n], risks[n] / 2, errors[n], 0.3) for n in range(count)]
+    return [Case(n % 8, "", risks[n], severities[n], risks[n] / 2, errors[n], 0.3, NONE) for n in range(count)]
 
 
 def test_the_volumes_interval_holds_for_90_percent_of_new_cases_and_widens_for_other_scanners():
@@ -77,7 +77,7 @@ def test_visible_lies_above_clean_scans_and_below_real_cases():
     def severity(output, *kinds):
         return np.interp(output, *fit_scale(*kinds))
 
-    assert severity(0.3, clean, just_visible, plain, none) < 0.25 < severity(0.4, clean, just_visible, plain, none)
+    assert severity(0.3, clean, just_visible, plain, none) < 0.25 < severity(0.35, clean, just_visible, plain, none)
     assert severity(0.7, clean, just_visible, plain, none) == pytest.approx(0.6)
     assert (
         severity(0.1, clean, just_visible, plain, np.full(5, 0.3))
@@ -85,3 +85,9 @@ def test_visible_lies_above_clean_scans_and_below_real_cases():
         < severity(0.3, clean, just_visible, plain, np.full(5, 0.3))
     )
     assert severity(0.45, 5 * clean, just_visible, plain, none) < 0.25
+
+
+def test_an_artefact_leaves_a_scanner_familiar_and_a_small_shift_elsewhere_does_not():
+    rng, (artefact, scanner) = np.random.default_rng(0), np.split(np.repeat(np.eye(2), 20, axis=1), 2)
+    known = ratings.fit_familiarity(rng.normal(0, 0.1, (200, 40)) + rng.normal(0, 5, (200, 1)) * artefact, 1)
+    assert known.distance(20 * artefact[0]) < known.furthest < known.distance(scanner[0])

@@ -17,6 +17,7 @@ from scanworthy.tables.patients import patient_of
 from scanworthy.tables.reading import Row
 
 _KNOWN_SCANS = 60
+_ARTEFACT_DIRECTIONS = 32
 
 
 @dataclass(frozen=True)
@@ -45,12 +46,15 @@ def calibrate(bench: Bench, run: Run, rows: Rows, foreground: Sequence[int]) -> 
     views = {key: ratings.view(bench, scales, row) for key, row in track(list(distinct.items()), "Calibrating quality")}
     rated = [ratings.Rated(views[_key(row)], rating, patient_of(row)) for row, rating in read_ratings(rows.rated)]
     rating_model, rating_figures = ratings.calibrate_quality(rated, run.seed)
+    # An artefact moves the features far more than a scanner does, but along few directions.
+    cases_seen = [case.features for case in cases if case.kind != "flattened"]
+    own_scanner = [*cases_seen, *(one.grades.brain_features for row in known for one in views[_key(row)])]
     calibration = Calibration(
         scales,
         tolerated_ml,
         errors.fit_tissue_limits(cases, run.scans),
         errors.fit_errors([case for case in cases if case.kind != "flattened"], others),
-        ratings.fit_familiarity([one for row in known for one in views[_key(row)]]),
+        ratings.fit_familiarity(own_scanner, min(_ARTEFACT_DIRECTIONS, len(cases_seen) // 5)),
         rating_model,
     )
     return calibration, figures | rating_figures

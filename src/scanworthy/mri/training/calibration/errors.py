@@ -35,6 +35,7 @@ class Case:
     shortfall: float
     volume_error: float
     contrast: float
+    features: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -58,14 +59,21 @@ class Segmenting:
         return cases
 
     def _case(self, index: int, kind: str, volume: Volume, truth: np.ndarray) -> Case:
-        found, image, severities = self.bench.segment(self.bench.observe(volume), self.scales)
+        found, image, severities = self.bench.segment(seen := self.bench.observe(volume), self.scales)
         volume_error = np.log(
             (found.foreground.sum() + 1) * found.working.voxel_ml / (truth.sum() * volume.grid.voxel_ml)
         )
         shortfall = max(1e-3, 1 - dice(found.foreground > 0.5, found.working.averaged(truth) > 0.5))
         at_risk = dice_at_risk(found.variances.sum(axis=0), found.foreground)
         return Case(
-            index, kind, at_risk, severities, shortfall, abs(float(volume_error)), tissue_contrast(found, image)
+            index,
+            kind,
+            at_risk,
+            severities,
+            shortfall,
+            abs(float(volume_error)),
+            tissue_contrast(found, image),
+            seen.grades.brain_features,
         )
 
 

@@ -16,7 +16,6 @@ from scanworthy.progress import track
 Scale = tuple[list[float], list[float]]
 _MOST_SCANS = 40
 _CLEAN_FLAGGED = 0.05
-_JUST_VISIBLE_MISSED = 0.25
 _FEWEST_MOVED = 5
 _TOLERATED_SHARE = 0.01  # Of the brain, beyond the surveyor's own error.
 
@@ -52,8 +51,8 @@ def calibrate_grades(
 def fit_scale(clean: np.ndarray, just_visible: np.ndarray, plain: np.ndarray, real: np.ndarray) -> Scale:
     """Outputs and the severities that they stand for, from the outputs on each kind of scan.
 
-    `visible` is put where most just visible artefacts reach it, unless clean scans would too. Where there are `real`
-    cases of the artefact, it lies midway between those and the clean scans, on a log scale.
+    Each median reads as its severity, unless clean scans would then be `visible`. Where there are `real` cases of the
+    artefact, `visible` lies midway between those and the clean scans, on a log scale.
     """
     if not min(clean.size, just_visible.size, plain.size):
         return [0.0, 1.0], [0.0, 1.0]
@@ -61,7 +60,7 @@ def fit_scale(clean: np.ndarray, just_visible: np.ndarray, plain: np.ndarray, re
     if real.size >= _FEWEST_MOVED:
         visible = np.sqrt(floor * np.quantile(real, _CLEAN_FLAGGED))
     else:
-        visible = np.quantile(just_visible, _JUST_VISIBLE_MISSED)
+        visible = np.median(just_visible) * VISIBLE / JUST_VISIBLE
     visible = float(np.clip(max(visible, floor), 0.02, 0.8))
     severe = float(np.clip(np.median(plain), visible + 0.1, 0.95))
     return [0.0, round(visible, 4), round(severe, 4), 1.0], [0.0, VISIBLE, PLAIN, 1.0]

@@ -61,13 +61,14 @@ def view(bench: Bench, scales: Mapping[str, Scale], row: Row) -> list[View]:
     return views
 
 
-def fit_familiarity(views: Sequence[View]) -> Familiarity:
-    features = np.array([one.grades.brain_features for one in views], float)
-    deviation = features.std(axis=0)
-    known = Familiarity(
-        features.mean(axis=0).round(4).tolist(), (deviation + 0.1 * deviation.mean() + 1e-3).round(4).tolist(), 1
-    )
-    return replace(known, furthest=round(max(1.0, *(known.distance(one.grades) for one in views)), 3))
+def fit_familiarity(known: Sequence[np.ndarray], ignored_count: int = 0) -> Familiarity:
+    """Of the grader's brain features, less their first `ignored_count` principal components."""
+    features = np.array(known, float)
+    mean, deviation = features.mean(axis=0).round(4), features.std(axis=0)
+    scale = (deviation + 0.1 * deviation.mean() + 1e-3).round(4)
+    ignored = np.linalg.svd((features - mean) / scale, full_matrices=False)[2][:ignored_count]
+    fitted = Familiarity(mean.tolist(), scale.tolist(), 1, np.round(ignored, 4).tolist())
+    return replace(fitted, furthest=round(max(1e-3 if ignored_count else 1.0, *map(fitted.distance, features)), 4))
 
 
 def calibrate_quality(rated: Sequence[Rated], seed: int) -> tuple[RatingModel, dict[str, float]]:
@@ -115,7 +116,7 @@ def fit(rated: Sequence[Rated], seed: int) -> RatingModel:
         if len(own) >= FEWEST // 2:
             logs, features, ratings, inner = map(np.array, zip(*own, strict=True))
             fits[name], spread = _regression(logs, features, ratings, inner, spread)
-    familiarity = fit_familiarity([one for scan in rated for one in scan.views])
+    familiarity = fit_familiarity([one.grades.brain_features for scan in rated for one in scan.views])
     return RatingModel(round(max(scan.rating for scan in rated), 3), GOOD, familiarity, fits)
 
 
