@@ -9,7 +9,7 @@ from scanworthy.tables.writing import write_table
 COLUMNS = ("image", "label", "contrast", "pixel_mm", "source", "patient", "processing", "condition", "split")
 # As the data sets were published.
 PROCESSING = {"ds000011 T1w": "defaced", "AOMIC-PIOP2 T1w": "defaced", "ds002748 T1w": "stripped"}
-VALIDATION = ("ds11-03", "toshiba-03", "ds2748-02")
+CALIBRATING = ("AOMIC-PIOP2", "MS-DeepBrain-Study")  # Whole scanners, which no network sees.
 NOMINAL_PIXEL_MM = "0.47"  # The slices that state none have 512 pixels across a head's field of view.
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -27,7 +27,7 @@ def listed(folder, table):
 for cells in [*listed("more-heads", "scans.csv"), *listed("mri-slices", "slices.csv")]:
     if cells.get("use", "train") == "train":
         cells["processing"] = PROCESSING.get(f"{cells['source']} {cells['contrast']}", "")
-        cells["split"] = "val" if cells["patient"] in VALIDATION else "train"
+        cells["split"] = "val" if cells["source"] in CALIBRATING else "train"
         rows.append(cells | ({"pixel_mm": NOMINAL_PIXEL_MM} if cells.get("pixel_mm") == "" else {}))
 
 # No real motion is trained on. Every other person's slabs calibrate; the rest, and MR-ART, are for testing.

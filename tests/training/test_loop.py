@@ -61,7 +61,7 @@ class Batched(BatchedObjective):
 @pytest.mark.filterwarnings("ignore:.*(multi-threaded|worker processes)")
 def test_a_steps_batch_is_the_same_with_workers_and_after_a_resume():
     def losses(first, cores):
-        steps = each_step(Batched(), range(first, 260), np.random.default_rng, cores)
+        steps = each_step(Batched(), range(first, 260), np.random.default_rng, cores, cores // 2)
         return [float(step(torch.zeros_like, 0)["loss"]) for step in steps]
 
     whole = losses(0, cores=1)

@@ -145,7 +145,9 @@ def train(
     scans: Annotated[Path, Argument(help="A table with `image` and `label`, and optionally `split` and `patient`.")],
     out: Annotated[Path, Option(help="The model folder to write. Checkpoints go beside it.")],
     foreground: Foreground = None,
-    recipe: Annotated[Literal["default", "paper"], Option(help="`paper` is the published one.")] = "default",
+    recipe: Annotated[
+        Literal["default", "long", "paper"], Option(help="`long` needs a GPU, and `paper` is the published one.")
+    ] = "default",
     steps: Annotated[int | None, Option(min=1, help="Steps for each network, in place of the recipe's.")] = None,
     device: TrainingDevice = "auto",
     devices: Annotated[int, Option(min=1, help="How many GPUs, or CPU processes, share each step.")] = 1,

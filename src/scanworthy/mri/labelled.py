@@ -11,9 +11,9 @@ from scanworthy.mri.prepare import magnitudes
 from scanworthy.tables.reading import Row
 
 
-def fingerprint(row: Row) -> str:
+def fingerprint(row: Row, column: str = "image") -> str:
     """A few characters that know a scan's file again, so that an evaluation can say what the model has seen."""
-    path = row.file("image")
+    path = row.file(column)
     return file_digest(single_source(path).first_file if path.is_dir() else path)[:8]
 
 

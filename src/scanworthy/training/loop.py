@@ -21,6 +21,7 @@ from scanworthy.training.schedule import EPS_START, Optimisation
 
 _CHECKPOINT_SECONDS = 60
 _VALIDATION_BATCHES = 12
+_MOST_WORKERS = 16
 
 
 @dataclass(frozen=True)
@@ -67,11 +68,13 @@ def fit(network: nn.Module, stage: Stage, fabric: Fabric, checkpoints: Path) -> 
         say(f"{stage.name}: resuming at step {first} of {steps}")
     recent: list[dict[str, Tensor]] = []
     started = saved = time.monotonic()
+    cores = allowed_cores() // fabric.world_size
     objectives = each_step(
         stage.training,
         range(first, steps),
         lambda n: _generator(stage, "training", n * fabric.world_size + fabric.global_rank),
-        allowed_cores() // fabric.world_size,
+        cores,
+        min(_MOST_WORKERS, cores // 2 if fabric.device.type == "cpu" else max(0, cores - 1)),
     )
     for step in track(range(first, steps), stage.name) if leading else range(first, steps):
         rate, eps = stage.optimisation.rate_and_eps(step, [point["validation_loss"] for point in curve])

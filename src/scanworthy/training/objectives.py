@@ -17,7 +17,6 @@ Objective: TypeAlias = Callable[[Callable[..., Any], np.random.Generator, float]
 Step: TypeAlias = Callable[[Any, float], dict[str, Tensor]]
 
 _FEWEST_BATCHES_FOR_WORKERS = 100
-_MOST_WORKERS = 8
 _BATCHES_BETWEEN_SHOWINGS = 40
 
 
@@ -43,15 +42,18 @@ class BatchedObjective(ABC):
 
 
 def each_step(
-    objective: Objective, steps: range, generator: Callable[[int], np.random.Generator], cores: int
+    objective: Objective, steps: range, generator: Callable[[int], np.random.Generator], cores: int, workers: int
 ) -> Generator[Step, None, None]:
-    """Each step's objective, as a function of the network and eps. Its batch depends only on the step's number."""
+    """Each step's objective, as a function of the network and eps. Its batch depends only on the step's number.
+
+    `workers` of the `cores` may draw batches.
+    """
     if not isinstance(objective, BatchedObjective):
         yield from (partial(lambda rng, network, eps: objective(network, rng, eps), generator(n)) for n in steps)
         return
     numbers = [n // objective.showings + _BATCHES_BETWEEN_SHOWINGS * (n % objective.showings) for n in steps]
     last_steps, held = dict(zip(numbers, steps, strict=True)), {}
-    fresh = _drawn(objective, [generator(number) for number in last_steps], cores)
+    fresh = _drawn(objective, [generator(number) for number in last_steps], cores, workers)
     for step, number in zip(steps, numbers, strict=True):
         if number not in held:
             held[number] = next(fresh)
@@ -61,12 +63,14 @@ def each_step(
         yield partial(lambda batch, network, eps: objective.figures(network, batch), batch)
 
 
-def _drawn(objective: BatchedObjective, generators: list[np.random.Generator], cores: int) -> Iterator[Batch]:
-    if cores < 2 or len(generators) < _FEWEST_BATCHES_FOR_WORKERS:
+def _drawn(
+    objective: BatchedObjective, generators: list[np.random.Generator], cores: int, workers: int
+) -> Iterator[Batch]:
+    if not workers or len(generators) < _FEWEST_BATCHES_FOR_WORKERS:
         yield from map(objective.draw, generators)
         return
     # Threads that wait for a busy core spin, which makes a step many times slower.
-    workers, threads = min(_MOST_WORKERS, cores // 2), torch.get_num_threads()
+    threads = torch.get_num_threads()
     torch.set_num_threads(min(threads, cores - workers))
     try:
         yield from DataLoader(

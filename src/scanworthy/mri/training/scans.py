@@ -58,13 +58,10 @@ def load_scans(
         row.file("label")
     spacing_mm = spacing_mm or round(min(read_volume(rows[0].file("image")).grid.spacing_mm), 2)
     scans = [_load(row, foreground, spacing_mm) for row in track(rows, "Reading scans")]
-    digest = hashlib.sha256(str(len(training)).encode())
-    for scan in scans:
-        digest.update(scan.averaged.numpy().data)
-        digest.update(scan.labels.numpy().data)
-    return Scans(
-        scans[: len(training)], scans[len(training) :], spacing_mm, digest.hexdigest(), (*map(fingerprint, rows),)
-    )
+    # Of the files and not of the arrays, whose last bits differ between machines, so that a run can move to another.
+    fingerprints, labels = (tuple(fingerprint(row, column) for row in rows) for column in ("image", "label"))
+    digest = hashlib.sha256(repr((len(training), fingerprints, labels, sorted(foreground), spacing_mm)).encode())
+    return Scans(scans[: len(training)], scans[len(training) :], spacing_mm, digest.hexdigest(), fingerprints)
 
 
 def _load(row: Row, foreground: Sequence[int], spacing_mm: float) -> Scan:

@@ -70,7 +70,7 @@ class Run:
 
     def grader(self) -> nn.Module:
         def grading(heads: Heads) -> Objective:
-            return Grading(Stacks(heads.still, heads.label_maps), self.fabric.device)
+            return Grading(Stacks(heads.still, heads.label_maps), self.recipe.slices, self.fabric.device)
 
         return self._of_any_contrast("grader", SliceGrader, self.recipe.grader, grading)
 

@@ -27,8 +27,10 @@ class Start:
         manifest, files = read_model(folder, KIND, WEIGHTS)
         with using_manifest(folder):
             training = manifest["training"]
-            if training["recipe"]["name"] != "default" or training["foreground"] != list(foreground):
-                raise InputError(folder, "A run can start only from a default model of the same --foreground.")
+            if training["recipe"]["name"] == "paper" or training["foreground"] != list(foreground):
+                raise InputError(
+                    folder, "A run can start only from a model of the same --foreground, and not of --recipe paper."
+                )
         weights = load(files[WEIGHTS])
         if manifest["method"] != SLICES:  # Its grader is another network.
             weights = {name: tensor for name, tensor in weights.items() if name.startswith("student.")}

@@ -16,11 +16,14 @@ _TILES, _GREY_LEVELS = 8, 64
 def draw_mask(stack: Stack, rng: np.random.Generator) -> np.ndarray:
     """What stripping, masking the air or defacing leaves of a slice."""
     kind, shape = rng.uniform(), stack.brain.shape
-    if kind < 0.5 and stack.is_brain:
-        return ndimage.uniform_filter(stack.brain, 7) > rng.uniform(0.05, 0.75)
-    if kind < 0.67:
+    if kind < 0.55 and stack.is_brain:
+        # No tool follows the brain's edge: here it bites into the cortex, and there it leaves dura or skull.
+        wander = rng.uniform(0, 0.25) * smooth_noise((1, *shape), np.divide(30, stack.spacing_mm), rng)[0]
+        nearness = ndimage.uniform_filter(stack.brain, rng.choice([5, 7, 11]))
+        return nearness > np.clip(rng.uniform(0.05, 0.75) + wander, 0.01, 0.95)
+    if kind < 0.7:
         return enlarged(ndimage.maximum_filter(head_outline(stack.slice), rng.integers(1, 6)), shape) > 0.5
-    if kind < 0.8:
+    if kind < 0.82:
         return ndimage.uniform_filter(stack.slice, rng.choice([1, 1, 3])) > rng.uniform(0.04, 0.2)
     kept, (down, across) = np.zeros(shape, bool), np.ogrid[: shape[0], : shape[1]]
     for angle in rng.uniform(0, 2 * np.pi) + np.array([0, rng.uniform(0, 1.6)]):

@@ -14,18 +14,17 @@ from scanworthy.mri.training.grading.stacks import Stacks
 from scanworthy.mri.training.losses import known_cross_entropy
 from scanworthy.training.objectives import BatchedObjective
 
-_BATCH = 20
-
 
 @dataclass(frozen=True)
 class Grading(BatchedObjective):
     stacks: Stacks
+    slices: int
     device: torch.device
 
     showings = 3
 
     def draw(self, rng: np.random.Generator) -> list[np.ndarray]:
-        samples = [vars(draw_sample(self.stacks, rng)).values() for _ in range(_BATCH)]
+        samples = [vars(draw_sample(self.stacks, rng)).values() for _ in range(self.slices)]
         return [np.stack(part) for part in zip(*samples, strict=True)]
 
     def varied(self, batch: list[np.ndarray], showing: int) -> list[np.ndarray]:

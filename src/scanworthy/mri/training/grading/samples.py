@@ -12,7 +12,7 @@ from scanworthy.mri.training.grading.stacks import ALONE, THROUGH_THE_HEAD, WITH
 SIDE = 160
 _LEAST_SIDE = 32
 _DECOY_SHARE = 0.05
-_COUNT_SHARES = (0.17, 0.56, 0.23, 0.04)
+_COUNT_SHARES = (0.17, 0.5, 0.28, 0.05)
 _ARTEFACT_SHARES = np.array([3.0, 0.7, 0.6, 1.6, 0.4, 1.2, 1.5])  # Motion is the commonest, and the hardest.
 _THROUGH_PLANE_SHARE = 0.15
 

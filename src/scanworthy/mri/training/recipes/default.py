@@ -50,6 +50,19 @@ class DefaultRecipe(Recipe):
         return loss + _UNCERTAINTY_WEIGHT * losses.uncertainty_loss(errors[:, :1].detach(), variances, eps)
 
 
+@dataclass(frozen=True)
+class LongRecipe(DefaultRecipe):
+    """The same networks, with more and larger steps than a CPU has time for."""
+
+    name: str = "long"
+    patches_per_head: int = 4
+    slices: int = 40
+    task: Optimisation = LinearDecay(steps=3000, rate=3e-3, norm_steps=1800)
+    student: Optimisation = LinearDecay(steps=5000, rate=1e-3)
+    grader: Optimisation = LinearDecay(steps=24_000, rate=2e-3, norm_steps=22_500)
+    surveyor: Optimisation = LinearDecay(steps=6000, rate=3e-3, norm_steps=4800)
+
+
 def _start_from(network: nn.Module, guides: Sequence[nn.Module]) -> None:
     """Copy the task network, which comes first, and give each cause its own guide's variance head."""
     state = network.state_dict()

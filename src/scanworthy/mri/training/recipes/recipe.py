@@ -14,7 +14,7 @@ from scanworthy.training.schedule import LinearDecay, Optimisation
 class Recipe(ABC):
     """`spacing_mm` of None is the scans' own. A batch is `patches_per_head` from each of `heads`.
 
-    The paper has no grader or surveyor, so both recipes train ours.
+    The grader's is `slices`. The paper has no grader or surveyor, so both recipes train ours.
     """
 
     name: str
@@ -25,6 +25,7 @@ class Recipe(ABC):
     task: Optimisation
     teacher: Optimisation
     student: Optimisation
+    slices: int = 20
     grader: Optimisation = LinearDecay(steps=16_000, rate=2e-3, norm_steps=15_000)
     surveyor: Optimisation = LinearDecay(steps=4500, rate=3e-3, norm_steps=3600)
 
