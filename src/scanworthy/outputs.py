@@ -1,6 +1,7 @@
 """Who owns a file: a command replaces or deletes only what it wrote itself, and nobody has changed since."""
 
 import json
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -30,18 +31,15 @@ class Outputs:
 
         Releases up to 0.2.0 kept no list, so a file of theirs is known by the pattern `unlisted` near its start.
         """
-        path = self.folder / name
-        if not (path.exists() or path.is_symlink()) or (path.is_file() and not path.stat().st_size):
-            return
-        if not self.owns(name) and not self.adopt(name, unlisted):
-            raise InputError(
-                path,
-                f"This exists and is not an earlier result of `{self.command}`, or has been edited since; "
-                "move it away, or choose another output.",
-            )
+        self.adopt(name, unlisted)
+        self._replaceable(name)
+
+    def claim_page(self, name: str, title: str, wanted: bool = True) -> None:
+        """One that is not `wanted` is in nobody's way, but an earlier run's is to be removed."""
+        (self.claim if wanted else self.adopt)(name, unlisted_page(title))
 
     def owns(self, name: str) -> bool:
-        return (self.folder / name).is_file() and self._entry(name, self.folder / name).exists()
+        return self._own_entry(name) is not None
 
     def adopt(self, name: str, unlisted: bytes | None) -> bool:
         """List a file of an earlier release, as `claim` describes."""
@@ -56,18 +54,16 @@ class Outputs:
     @contextmanager
     def writing(self, name: str, reusable: bool = False) -> Iterator[Path]:
         """Yield a path to write to, and then put that in place. Unless `reusable`, no search takes it for an input."""
-        with replacing(path := self.folder / name) as scratch:
+        with replacing(self.folder / name) as scratch:
             yield scratch
-            self.claim(name)  # Hours may have passed.
-            entry, earlier = self._entry(name, scratch), self._entry(name, path) if path.exists() else None
-            self._enter(entry, name, reusable)
+            earlier = self._replaceable(name)  # Hours may have passed since it was claimed.
+            self._enter(entry := self._entry(name, scratch), name, reusable)
         if earlier and earlier != entry:
             earlier.unlink(missing_ok=True)
 
     def remove(self, name: str) -> None:
         """Anybody else's file of that name stays."""
-        if self.owns(name):
-            entry = self._entry(name, self.folder / name)
+        if entry := self._own_entry(name):
             (self.folder / name).unlink()
             entry.unlink()
             with suppress(OSError):  # At the first folder that holds more.
@@ -79,6 +75,25 @@ class Outputs:
         """Keep searches out of the folders of this name."""
         if not (entry := self.folder / LIST / short_digest(pattern)).exists():
             self._enter(entry, pattern, reusable=False)
+
+    def _replaceable(self, name: str) -> Path | None:
+        """The entry of the file that would be replaced, if there is one. Anybody else's is refused."""
+        path = self.folder / name
+        if (
+            (entry := self._own_entry(name))
+            or not os.path.lexists(path)
+            or (path.is_file() and not path.stat().st_size)
+        ):
+            return entry
+        raise InputError(
+            path,
+            f"This exists and is not an earlier result of `{self.command}`, or has been edited since; "
+            "move it away, or choose another output.",
+        )
+
+    def _own_entry(self, name: str) -> Path | None:
+        path = self.folder / name
+        return entry if path.is_file() and (entry := self._entry(name, path)).exists() else None
 
     def _entry(self, name: str, content: Path) -> Path:
         return self._entries(name) / f"{short_digest(name)}-{short_digest(self.command, file_digest(content))}"
@@ -100,7 +115,7 @@ def unlisted_page(title: str) -> bytes:
 def derived_patterns(folder: Path) -> list[str]:
     """The names of the files and folders here that are results, and so are no inputs."""
     patterns = []
-    for entry in (folder / LIST).glob("[!.]*"):
+    for entry in filter(Path.is_file, (folder / LIST).glob("[!.]*")):
         with suppress(OSError, ValueError, KeyError):
             if not (listed := json.loads(entry.read_bytes()))["reusable"]:
                 patterns.append(listed["name"])

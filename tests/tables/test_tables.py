@@ -2,10 +2,11 @@ import zipfile
 
 import openpyxl
 import pytest
+import xlwt
 from builders import read_rows
 
 from scanworthy.errors import InputError
-from scanworthy.tables.reading import read_table
+from scanworthy.tables.reading import read_numbers, read_table
 from scanworthy.tables.writing import write_table
 
 EXPECTED = [{"image": "é, a.nii", "patient": "001"}, {"image": "b.nii", "patient": "2"}]
@@ -110,3 +111,22 @@ def test_an_open_document_spreadsheet(tmp_path):
 def test_a_columns_name_is_matched_as_people_write_it(tmp_path, name):
     (tmp_path / "t.csv").write_text(f"{name},Z Score\n3,1")
     assert read_table(tmp_path / "t.csv", ("mean_rating",))[0].cells == {"mean_rating": "3", "z score": "1"}
+
+
+def test_an_excel_97_workbook_with_merged_cells(tmp_path):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Grades")
+    for column, name in enumerate(("Image", "Patient", "Score")):
+        sheet.write(0, column, name)
+    sheet.write_merge(1, 2, 1, 1, "001")
+    for row, (image, score) in enumerate((("a.png", 1.5), ("b.png", 2)), 1):
+        sheet.write(row, 0, image)
+        sheet.write(row, 2, score)
+    book.save(tmp_path / "t.xls")
+    rows = read_table(tmp_path / "t.xls", ("image",))
+    assert [list(row.cells.values()) for row in rows] == [["a.png", "001", "1.5"], ["b.png", "001", "2"]]
+
+
+def test_full_width_digits_are_a_number(tmp_path):
+    (tmp_path / "t.csv").write_text("image,score\na.png,\N{FULLWIDTH DIGIT THREE}\n", encoding="utf-8")
+    assert read_numbers(read_table(tmp_path / "t.csv", ("image",)), "score") == [3]

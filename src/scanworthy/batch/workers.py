@@ -22,6 +22,7 @@ R = TypeVar("R")
 _SCHEDULER_LANES = 512  # Tasks on offer at once; the scheduler decides how many run.
 _CONNECT_S = 15
 _WORKER_BYTES = 300 * 2**20  # With its libraries and a model.
+_ALL_MEMORY = math.inf  # What a second try asks for, so that it runs alone.
 
 
 @dataclass(frozen=True)
@@ -38,33 +39,33 @@ class Workers:
 
         A task waits until its `memory`, in bytes beyond a worker's own, fits beside that of the running ones.
         """
-        waiting = deque((task, False) for task in tasks)
+        waiting: deque[tuple[T, float | None]] = deque((task, None) for task in tasks)  # With its memory, once known.
         if not waiting:
             return
         with self._lanes(len(waiting)) as (new_lane, count, crashes):
             idle = [new_lane() for _ in range(count)]
-            running: dict[Future[R], tuple[Executor, T, bool, float]] = {}
+            running: dict[Future[R], tuple[Executor, T, float]] = {}
             spare = math.inf if self.scheduler else allowed_bytes() - count * _WORKER_BYTES
             while waiting or running:
                 while waiting and idle:
-                    task, retried = waiting[0]
-                    # It may have died for want of memory, so its second try is alone.
-                    needed = 0 if self.scheduler else math.inf if retried else memory(task)
+                    task, needed = waiting[0]
+                    if needed is None:
+                        waiting[0] = task, (needed := 0 if self.scheduler else memory(task))
                     if running and needed + sum(taken for *_, taken in running.values()) > spare:
                         break
                     lane = idle.pop()
                     try:
                         with _deferring_ctrl_c():
                             future = lane.submit(work, task)
-                        running[future] = lane, *waiting.popleft(), needed
+                        running[future] = lane, waiting.popleft()[0], needed
                     except BrokenExecutor:  # It was killed while idle.
                         idle.append(new_lane())
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    lane, task, retried, _ = running.pop(future)
+                    lane, task, needed = running.pop(future)
                     crashed = isinstance(future.exception(), crashes)
                     idle.append(new_lane() if crashed else lane)
-                    if crashed and not retried:
-                        waiting.append((task, True))
+                    if crashed and needed != _ALL_MEMORY:  # It may have died for want of it.
+                        waiting.append((task, _ALL_MEMORY))
                     else:
                         yield task, None if crashed else future.result()
 

@@ -15,7 +15,7 @@ from scanworthy.images.frames.frame import Crop
 from scanworthy.images.frames.read import read_frames
 from scanworthy.models.cache import load_once
 from scanworthy.models.folder import fingerprint
-from scanworthy.outputs import Outputs, unlisted_page
+from scanworthy.outputs import Outputs
 from scanworthy.progress import count
 from scanworthy.tables.writing import write_table
 
@@ -28,7 +28,7 @@ def check_pictures(
     inputs: Sequence[Path], out: Path, folder: Path, crop: Crop | None, report: bool, parallelism: Parallelism
 ) -> Rows:
     (outputs := Outputs(out, "fetal check")).claim(_TABLE, b"^path,frame,plane,score,p_transthalamic,")
-    (outputs.claim if report else outputs.adopt)(_PAGE, unlisted_page("Fetal ultrasound check"))
+    outputs.claim_page(_PAGE, "Fetal ultrasound check", report)
     version = fingerprint(folder, concepts.KIND)
     schema = load_once(version, load_model, folder.absolute()).schema
     further = ["in_view", "unshadowed", *(f"p_{name}" for name in schema.labelled if name != "transthalamic")]

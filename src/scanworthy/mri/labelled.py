@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from scanworthy.files import file_digest
-from scanworthy.images.volumes.read import read_volume, single_source
+from scanworthy.images.volumes.read import first_file_digest, read_volume
 from scanworthy.images.volumes.volume import Volume
 from scanworthy.mri.prepare import magnitudes
 from scanworthy.tables.reading import Row
@@ -13,8 +12,7 @@ from scanworthy.tables.reading import Row
 
 def fingerprint(row: Row, column: str = "image") -> str:
     """A few characters that know a scan's file again, so that an evaluation can say what the model has seen."""
-    path = row.file(column)
-    return file_digest(single_source(path).first_file if path.is_dir() else path)[:8]
+    return first_file_digest(row.file(column))[:8]
 
 
 def read_pair(row: Row, foreground: Sequence[int]) -> tuple[Volume, Volume]:

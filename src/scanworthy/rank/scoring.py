@@ -14,7 +14,7 @@ from scanworthy.errors import UsageError
 from scanworthy.images.frames.read import pick_frames, read_frames
 from scanworthy.models.cache import load_once
 from scanworthy.models.folder import fingerprint
-from scanworthy.outputs import Outputs, unlisted_page
+from scanworthy.outputs import Outputs
 from scanworthy.progress import count
 from scanworthy.rank import Ranker, Score, best_frames
 from scanworthy.rank.ranker import KIND, strongest
@@ -30,7 +30,7 @@ def score_files(
 ) -> Rows:
     """Write a row for each still and frame, and one for each file that cannot be read. Returns the rows."""
     outputs, gallery = claim_table(out, "rank score", rb"^path.frame.score.spread.rank.unfamiliar"), f"{out.stem}.html"
-    (outputs.claim if report else outputs.adopt)(gallery, unlisted_page("Ranking"))
+    outputs.claim_page(gallery, "Ranking", report)
     version = fingerprint(model, KIND)
     load: Callable[[], Ranker] = partial(load_once, version, Ranker.load, model.absolute(), crop=crop, seed=seed)
     ranker = load()

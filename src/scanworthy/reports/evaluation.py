@@ -37,7 +37,7 @@ class Section:
 
 
 def claim(out: Path, command: str, title: str, names: Sequence[str]) -> Outputs:
-    (outputs := Outputs(out, command)).claim(_PAGE, unlisted_page(title))
+    (outputs := Outputs(out, command)).claim_page(_PAGE, title)
     # An earlier release's page links to each table that it wrote.
     page = (out / _PAGE).read_bytes() if (out / _PAGE).exists() else b""
     earlier = re.search(unlisted_page(title), page[:2000], re.DOTALL)

@@ -10,7 +10,6 @@ import jinja2
 from PIL import Image
 
 from scanworthy import __version__
-from scanworthy.files import replacing
 
 _PACKAGE = Path(__file__).parents[1]  # Templates are named by their path from here.
 _TEMPLATES = jinja2.Environment(
@@ -27,9 +26,7 @@ def render(template: str, **values: Any) -> str:
 
 
 def write_page(template: str, path: Path, **values: Any) -> None:
-    page = render(template, **values)
-    with replacing(path) as scratch:
-        scratch.write_text(page, encoding="utf-8", errors="backslashreplace")
+    path.write_text(render(template, **values), encoding="utf-8", errors="backslashreplace")
 
 
 def script(*names: str) -> dict[str, str]:

@@ -11,11 +11,11 @@ import numpy as np
 from PIL import Image
 
 from scanworthy.errors import InputError, UsageError
-from scanworthy.files import file_digest, real_path
+from scanworthy.files import real_path
 from scanworthy.images.folders import find_files, say_passed_over
 from scanworthy.images.frames.frame import Crop, Frame
 from scanworthy.images.frames.read import UNREAD_PICTURES, EvenSample, pick_frames, pictures_among, read_frames
-from scanworthy.images.volumes.read import read_volume, single_source
+from scanworthy.images.volumes.read import first_file_digest, read_volume
 from scanworthy.images.volumes.sheets import is_volume, slice_sheet
 from scanworthy.images.volumes.sources import find_sources, sources_among
 from scanworthy.progress import track
@@ -147,7 +147,7 @@ def _digest(path: Path) -> str:
         str(path).encode()
     except UnicodeEncodeError:
         raise InputError(path, "The file's name is not UTF-8; rename it.") from None
-    return file_digest(single_source(path).first_file if path.is_dir() else path)
+    return first_file_digest(path)
 
 
 def _same_item(same_content: list[Item], candidate: Candidate) -> Item | None:

@@ -13,7 +13,7 @@ from scanworthy.tables.formats import readings
 
 MISSING = "n/a"
 _MISSING_MARKS = (MISSING, "na", "nan", "#n/a", "null")
-NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?", re.ASCII)
+NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from scanworthy.errors import UsageError
-from scanworthy.files import replacing
 from scanworthy.outputs import Outputs
 from scanworthy.tables.reading import MISSING, NUMBER
 
@@ -24,14 +23,11 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, 
     """None is written as n/a, and text that a spreadsheet would run gets a leading apostrophe."""
 
     def cell(value: object) -> object:
-        if isinstance(value, str) and value.startswith(_FORMULA_STARTS) and not NUMBER.fullmatch(value):
-            return f"'{value}"
+        if isinstance(value, str) and value.startswith(_FORMULA_STARTS):
+            return value if value.isascii() and NUMBER.fullmatch(value) else f"'{value}"
         return MISSING if value is None else str(value).lower() if isinstance(value, bool) else value
 
-    with (
-        replacing(path) as scratch,
-        scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream,
-    ):
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
         writer = csv.writer(stream, delimiter="\t" if path.suffix.lower() == ".tsv" else ",", lineterminator="\n")
         writer.writerow(map(cell, columns))
         writer.writerows([cell(row.get(column)) for column in columns] for row in rows)

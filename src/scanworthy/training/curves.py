@@ -19,7 +19,8 @@ def write_curves(curves: Mapping[str, list[Point]], stem: Path) -> None:
         for stage, curve in curves.items()
         for point in curve
     ]
-    write_table(stem.with_suffix(".csv"), list(dict.fromkeys(name for row in rows for name in row)), rows)
+    with replacing(stem.with_suffix(".csv")) as scratch:
+        write_table(scratch, list(dict.fromkeys(name for row in rows for name in row)), rows)
 
     columns = min(5, len(curves))
     lines = -(-len(curves) // columns)

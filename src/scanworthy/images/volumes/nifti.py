@@ -9,7 +9,6 @@ import numpy as np
 from isal import igzip
 
 from scanworthy.errors import InputError, UnsupportedError
-from scanworthy.files import replacing
 from scanworthy.images.volumes.limits import check_affine, check_shape, is_affine
 from scanworthy.images.volumes.volume import Volume
 
@@ -92,5 +91,4 @@ def _stated_affine(header: nib.Nifti1Header) -> np.ndarray | None:
 
 def write_nifti(image: nib.Nifti1Image, path: Path) -> None:
     data = image.to_bytes()
-    with replacing(path) as scratch:
-        scratch.write_bytes(igzip.compress(data, 1, mtime=0) if path.suffix.lower() == ".gz" else data)
+    path.write_bytes(igzip.compress(data, 1, mtime=0) if path.suffix.lower() == ".gz" else data)

@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 
 from scanworthy.errors import InputError, reading
-from scanworthy.files import require_content
+from scanworthy.files import file_digest, require_content
 from scanworthy.images.volumes.limits import MAX_VOXELS
 from scanworthy.images.volumes.nifti import read_nifti, read_pair, stated_shape
 from scanworthy.images.volumes.sources import NRRD_ENDINGS, PAIR_ENDINGS, Source, find_sources
@@ -18,6 +18,11 @@ def single_source(path: Path) -> Source:
     if len(sources) > 1:
         raise InputError(path, f"There are {len(sources)} scans here; give one file, or the folder of one series.")
     return sources[0]
+
+
+def first_file_digest(path: Path) -> str:
+    """Of a file, or of the first one of the series in a folder."""
+    return file_digest(single_source(path).first_file if path.is_dir() else path)
 
 
 def read_volume(scan: Path | Source) -> Volume:

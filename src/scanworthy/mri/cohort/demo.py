@@ -19,14 +19,17 @@ _CORRUPTIONS = [*({name: 0.7} for name in ARTEFACTS), {"motion": 0.5, "noise": 0
 
 def run_demo(out: Path, seed: int) -> list[dict[str, Any]]:
     Layout(out).claim()
-    outputs, scans = Outputs(out / "demo-scans", "demo"), []
-    for name in ("NOTICE.txt", SAMPLE.name):
-        outputs.claim(name, b"^" + re.escape(SAMPLE.with_name(name).read_bytes()[:200]))
+    outputs = Outputs(out / "demo-scans", "demo")
+    notice = SAMPLE.with_name("NOTICE.txt")
+    # An earlier release's demo is known by its notice.
+    unlisted = b"" if outputs.adopt(notice.name, b"^" + re.escape(notice.read_bytes()[:200])) else None
+    copies = {f"colin27_simulated-{'-'.join(severities)}.nii.gz": severities for severities in _CORRUPTIONS}
+    for name in (notice.name, SAMPLE.name, *copies):
+        outputs.claim(name, unlisted)
+    for name in (notice.name, SAMPLE.name):
         with outputs.writing(name, reusable=True) as copy:
             shutil.copyfile(SAMPLE.with_name(name), copy)
-    for severities in track(_CORRUPTIONS, "Simulating"):
-        outputs.claim(name := f"colin27_simulated-{'-'.join(severities)}.nii.gz", b"^\x1f\x8b")
+    for name in track(list(copies), "Simulating"):
         with outputs.writing(name, reusable=True) as copy:
-            write_nifti(simulated(SAMPLE, severities, seed), copy)
-        scans.append(outputs.folder / name)
-    return check_scans([outputs.folder / SAMPLE.name, *scans], out)
+            write_nifti(simulated(SAMPLE, copies[name], seed), copy)
+    return check_scans([outputs.folder / name for name in (SAMPLE.name, *copies)], out)

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from scanworthy.batch.contents import content_digests
@@ -31,7 +32,7 @@ class Scan:
     scan_id: str | None
     problem: str = ""
 
-    @property
+    @cached_property
     def origin(self) -> dict[str, str]:
         file = self.source.first_file
         return {

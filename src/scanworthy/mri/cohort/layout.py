@@ -7,7 +7,7 @@ from pathlib import Path
 from scanworthy.batch.records import RECORDS, Records
 from scanworthy.files import short_digest
 from scanworthy.images.volumes.sources import Source
-from scanworthy.outputs import Outputs, unlisted_page
+from scanworthy.outputs import Outputs
 
 TABLE, INDEX, PAGES = "scans.tsv", "index.html", "scan-reports"
 _LONGEST_STEM_BYTES = 150  # File systems allow 255.
@@ -64,7 +64,7 @@ class Layout:
 
     def claim(self, report: bool = True) -> None:
         self.outputs.claim(TABLE, rb"^path\tseries\tverdict\treason\tquality\t[^\n]*\tgm_ml_high\treport")
-        (self.outputs.claim if report else self.outputs.adopt)(INDEX, unlisted_page("Brain MRI check"))
+        self.outputs.claim_page(INDEX, "Brain MRI check", report)
 
 
 def _short(stem: str) -> str:

@@ -31,7 +31,7 @@ class Listing:
     def row(self, source: Source, name: str, version: str, checked: Row) -> Row:
         layout = self.options.layout
         page = layout.page(source, name)
-        link = page.relative_to(layout.root).as_posix() if self.options.report and page.exists() else None
+        link = layout.name_of(page) if self.options.report and page.exists() else None
         own = {"path": str(source.path), "report": link, "session": entity(source.path, "ses")}
         # The page keeps a reviewer's decision under this.
         key = f"{name}{checked.get('scan_id') or ''}{version[:8]}"
