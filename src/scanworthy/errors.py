@@ -27,7 +27,9 @@ class InputError(ValueError):
 
 
 class UnsupportedError(InputError):
-    """A file is readable, but is not a scan that can be judged."""
+    """A file is readable, but is not a scan that can be judged. Of a series, the `first_volume` can be shown."""
+
+    first_volume: object = None
 
 
 def missing_extra(what: str, extra: str) -> UsageError:

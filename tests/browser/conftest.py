@@ -20,3 +20,8 @@ def page(browser):
     yield context.new_page()
     context.close()
     assert not errors
+
+
+@pytest.fixture
+def any_page(page):
+    return page

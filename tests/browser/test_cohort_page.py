@@ -1,74 +1,69 @@
-import csv
-
-import numpy as np
 import pytest
-
-from scanworthy.artefacts import ARTEFACTS
-from scanworthy.mri import Result
-from scanworthy.mri.cohort.page import write_index
+from cohorts import made_up_row, publish_rows
 
 ODD = '=1+1 </script><img src=x onerror="document.title=1">'
-
-
-def cohort(count):
-    rng, rows = np.random.default_rng(0), []
-    for index in range(count):
-        scores = dict(zip(ARTEFACTS, rng.uniform(0, 0.2, 7).round(3).tolist(), strict=True))
-        volumes = {"gm_ml": 600.0 + index % 200, "gm_ml_low": 580.0 + index % 200, "gm_ml_high": 620.0 + index % 200}
-        verdict = "review" if index % 50 == 0 else "pass"
-        result = Result(
-            f"scan{index}.nii", "", verdict, "", index / count, "none", 0.1, expected_dice=0.9, **scores, **volumes
-        )
-        rows.append(result.row() | {"id": str(index), "report": f"{index}.html", "site": "NS"[index % 2] + "-site"})
-    return [*rows, Result(ODD, "", "error", "Cut short.").row() | {"id": "odd", "report": None}]
+LONG = "St Bartholomew's Hospital, London"
 
 
 @pytest.fixture
 def opened(tmp_path, page):
-    def opened(count):
-        write_index(cohort(count), ["site"], count + 1, tmp_path / "index.html")
-        (tmp_path / "0.html").write_text("<h1>The first scan</h1>")
-        page.goto((tmp_path / "index.html").as_uri())
+    def opened(rows):
+        for row in rows:
+            row["age"] = str(20 + len(row["path"]) % 3 + int(row["scan_id"], 16) % 5)
+        page.goto((publish_rows(tmp_path, rows, ("age", "site")) / "index.html").as_uri())
         return page
 
     return opened
 
 
 def listed(page):
-    return page.locator("#rows .scan a").all_inner_texts()
+    return [path.removeprefix("scans/") for path in page.locator("#rows .scan a").all_inner_texts()]
 
 
 def test_ten_thousand_rows_are_sorted_filtered_and_paged(opened):
-    page = opened(10_000)
+    rows = [made_up_row(n, "NS"[n % 2], "pass" if n % 50 else "review", quality=n / 10_000) for n in range(10_000)]
+    page = opened([*rows, made_up_row(10_000, "N", "error", path=ODD)])
     assert listed(page)[:2] == ["scan0.nii", "scan50.nii"]
     assert page.locator("#rows tr").count() == 100
     page.click("[data-sort=quality]")
     page.click("[data-sort=quality]")
     page.click("#next")
     assert listed(page)[0] == "scan9899.nii"
-    before = page.locator("#volumes").screenshot()
-    page.fill("#search", "s-site scan999")
+    before = page.locator("[data-plots=scores]").screenshot()
+    page.fill("[name=search]", "scan999")
+    page.select_option("[name=group]", "S")
     assert listed(page) == [f"scan{index}.nii" for index in (9999, 9997, 9995, 9993, 9991, 999)]
-    assert page.locator("#volumes").screenshot() != before
-    page.fill("#search", "")
-    page.select_option("#verdicts", "error")
+    assert page.locator("[data-plots=scores]").screenshot() != before
+    page.click("#clear")
+    page.select_option("[name=verdict]", "error")
     assert listed(page) == [ODD]
 
 
-def test_decisions_by_keyboard_survive_a_reload_and_are_exported_as_text(opened):
-    page = opened(101)
-    page.keyboard.press("Enter")
-    assert page.frame_locator("#page").locator("h1").inner_text() == "The first scan"
-    page.keyboard.type("arku")
-    page.keyboard.type("r")
-    page.reload()
-    page.keyboard.press("Enter")
-    assert page.inner_text("#position") == "3 of 4"
-    page.keyboard.type("ja")
-    page.keyboard.press("Escape")
-    with page.expect_download() as download:
-        page.click("#export")
-    with download.value.path().open(newline="") as stream:
-        decisions = [(row["path"], row["decision"]) for row in csv.DictReader(stream)]
-    assert decisions == [("scan0.nii", "accept"), ("scan50.nii", "reject"), (f"'{ODD}", "accept")]
-    assert page.inner_text("#tally") == "2 accepted, 1 rejected"
+def test_a_sites_name_finds_that_site_alone_and_back_finds_the_filter_applied(tmp_path, opened):
+    (tmp_path / "page.html").write_text("A scan")
+    page = opened([made_up_row(n, f"Site {'ABC'[n % 3]}", report="page.html") for n in range(12)])
+    assert page.input_value("[name=grouping]") == "site"
+    page.fill("[name=search]", "Site C")
+    page.click("[data-sort=path]")
+    assert listed(page) == (wanted := [f"scan{n}.nii" for n in (2, 5, 8, 11)])
+    page.locator("#rows a").first.click()
+    page.wait_for_url("**/page.html")
+    page.go_back()
+    assert (page.input_value("[name=search]"), listed(page)) == ("Site C", wanted)
+
+
+def test_the_one_bad_site_of_many_leads_the_page_and_its_points_open_its_scans(tmp_path, opened):
+    (tmp_path / "bad.html").write_text("A scan")
+    rows = [made_up_row(n, f"S{n % 20}") for n in range(60)]
+    bad = [made_up_row(n, LONG, "review", noise=0.5, quality=0.55, report="bad.html") for n in (60, 61)]
+    page = opened(rows + bad)
+    assert page.locator("#notices li").first.inner_text().startswith(f"Site {LONG} is noisier than the rest")
+    assert page.evaluate("banded(listed, 'site').map((band) => band[0])")[0] == LONG
+    assert page.evaluate("banded(listed, 'site').length") == 21
+    page.locator("#notices button").first.click()
+    assert listed(page) == ["scan60.nii", "scan61.nii"]
+    x, y = page.evaluate("points.get(document.querySelector('canvas'))[0]")[:2]
+    page.locator("[data-plots=scores]").hover(position={"x": x, "y": y})
+    assert LONG in page.inner_text("#tip")
+    page.locator("[data-plots=scores]").click(position={"x": x, "y": y})
+    page.wait_for_url("**/bad.html")

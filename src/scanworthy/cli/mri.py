@@ -12,7 +12,9 @@ from typer import Argument, Option
 from scanworthy.artefacts import ARTEFACTS
 from scanworthy.cli.options import (
     Credit,
+    Host,
     Jobs,
+    Port,
     Scheduler,
     Seed,
     Shard,
@@ -28,7 +30,9 @@ from scanworthy.progress import say
 if TYPE_CHECKING:
     from scanworthy.batch.runner import Parallelism
 
-app = typer.Typer(help="Brain MRI: check scans, simulate artefacts, train and evaluate a model.", no_args_is_help=True)
+app = typer.Typer(
+    help="Brain MRI: check and review scans, simulate artefacts, train and evaluate a model.", no_args_is_help=True
+)
 Maps = Annotated[bool, Option("--maps", help="Also write the segmentation and uncertainty maps.")]
 Report = Annotated[bool, Option(help="Write the HTML pages.")]
 Model = Annotated[Path | None, Option(help="A folder from `mri train`, in place of the shipped model.")]
@@ -106,6 +110,27 @@ def finish(rows: list[dict[str, Any]], ending: str) -> None:
     counts = Counter(row["verdict"] for row in rows)
     say(f"{', '.join(f'{count} {verdict}' for verdict, count in counts.items()) or 'No scans'}. {ending}")
     raise typer.Exit(1 if counts["error"] else 0)
+
+
+@app.command()
+def review(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The --out folder of `mri check`.")],
+    reviewer: Annotated[list[str] | None, Option(help="A reviewer's name; each gets a link. Repeatable.")] = None,
+    host: Host = "127.0.0.1",
+    port: Port = None,
+    browser: Annotated[bool, Option(help="Open the page.")] = True,
+    decisions: Annotated[
+        Path | None, Option("--import", metavar="DECISIONS", help="Take in this table of decisions, and exit.")
+    ] = None,
+) -> None:
+    """Let people accept or reject a cohort's scans in a browser. Run it again to resume, or to add reviewers."""
+    if decisions:
+        from scanworthy.mri.review.importing import import_decisions
+
+        raise typer.Exit(0 if import_decisions(folder, decisions, reviewer or ()) else 1)
+    from scanworthy.mri.review.server import serve
+
+    serve(folder, reviewer or (), host, port, browser)
 
 
 @app.command()

@@ -24,6 +24,8 @@ Shard = Annotated[
     str | None, Option(metavar="I/N", help="Do part I of N, from 1. A last run without it collects the parts.")
 ]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")]
+Host = Annotated[str, Option(help="The address to listen on.")]
+Port = Annotated[int | None, Option(min=0, max=65535, help="[default: the last one, or a free one]")]
 TrainingDevice = Annotated[Literal["auto", "cpu", "cuda"], Option(help="`auto` takes a GPU if there is one.")]
 Credit = Annotated[str, Option(help="The data's credit, to keep in the model's manifest.")]
 _TRAIN_EXTRA = ("torch", "lightning_fabric", "onnxscript", "platformdirs", "safetensors", "sklearn", "timm")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from scanworthy.cli.options import CropBox, Seed, require_train_extra
+from scanworthy.cli.options import CropBox, Host, Port, Seed, require_train_extra
 from scanworthy.errors import UsageError
 
 if TYPE_CHECKING:
@@ -36,8 +36,8 @@ def annotate(
         Option("--features", help="Let image features guide the questions and the ranking. Not for test sets."),
     ] = False,
     encoder: Annotated[str | None, Option(help="With --features: a timm name or a local folder.")] = None,
-    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int | None, Option(min=0, max=65535, help="[default: the study's last, or a free one]")] = None,
+    host: Host = "127.0.0.1",
+    port: Port = None,
     browser: Annotated[bool, Option(help="Open the owner's page.")] = True,
     seed: Annotated[int | None, Option(min=0, max=2**32, help="For the order of questions.  [default: 0]")] = None,
 ) -> None:

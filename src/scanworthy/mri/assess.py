@@ -48,6 +48,7 @@ class SliceModel:
         trusted = None if why_not else segmentation
         familiar = calibration.familiarity.distance(seen.grades.brain_features) <= calibration.familiarity.furthest
         quality, lacks_brain = ratings.quality(severities, seen.grades, metrics), bool(gaps and seen.survey)
+        processing = recognise_processing(seen)
         return Assessment(
             severities=severities,
             quality=min(quality, ratings.review_below) if lacks_brain else quality,
@@ -59,6 +60,7 @@ class SliceModel:
             evidence=Evidence(
                 seen.upright,
                 volume.grid,
+                seen.working,
                 seen.brain_box,
                 seen.brain_level,
                 [replace(one, maps=on_scale(one.maps, calibration.scales)) for one in seen.grades.slices],
@@ -67,10 +69,11 @@ class SliceModel:
                 misoriented=bool(misorientation),
             ),
             contrast=seen.grades.contrast,
-            processing=recognise_processing(seen),
+            processing=processing,
             segmentation=trusted,
             grey_matter=summarise(trusted, severities, calibration.errors, familiar) if trusted else None,
             why_unsegmented=why_not,
+            has_real_air=seen.grades.traits["noisy_air"] < 0.5 and not {"stripped", "air-masked"} & set(processing),
         )
 
 

@@ -46,11 +46,16 @@ def measure_metrics(sampled: np.ndarray, grey: np.ndarray, brain: np.ndarray, sp
     return Metrics(halo, float(roughness / (white_level - grey_level)), float(edge_noise))
 
 
-def _halo(scan: np.ndarray, brain: np.ndarray, spacing_mm: float) -> float | None:
-    solid = (ndimage.uniform_filter(scan, 2) > _SKIN) | brain
+def head_mask(solid: np.ndarray) -> np.ndarray:
+    """All that has something `solid` on its four sides in its axial plane."""
     head = np.ones_like(solid)
     for axis in (0, 1):
         head &= np.maximum.accumulate(solid, axis) & np.flip(np.maximum.accumulate(np.flip(solid, axis), axis), axis)
+    return head
+
+
+def _halo(scan: np.ndarray, brain: np.ndarray, spacing_mm: float) -> float | None:
+    head = head_mask((ndimage.uniform_filter(scan, 2) > _SKIN) | brain)
     distance_mm = ndimage.distance_transform_edt(~head, spacing_mm)
     near, far = (scan[(distance_mm > low) & (distance_mm <= high)] for low, high in (_NEAR_MM, _FAR_MM))
     scalp = scan[head & ~ndimage.maximum_filter(brain, 3)]

@@ -8,10 +8,9 @@ import numpy as np
 from PIL import Image
 
 from scanworthy.images.volumes.arrays import other_axes
-from scanworthy.images.volumes.face import face_region
 from scanworthy.mri.assessment import Evidence
 from scanworthy.mri.grade import GradedSlice
-from scanworthy.mri.slices import CELL, SLAB_MM
+from scanworthy.mri.slices import CELL, graded_axes
 from scanworthy.reports.pages import data_url
 
 Plane: TypeAlias = tuple[int, int]  # An axis, and an index along it in the upright scan.
@@ -19,6 +18,9 @@ Positions: TypeAlias = Sequence[np.ndarray]  # A grid's evenly spaced planes on 
 
 HEAT_COLOURS = ((120, 20, 130), (225, 60, 60), (255, 160, 20), (255, 250, 170))
 _HEAT_RAMP = np.stack([np.interp(range(256), (0, 85, 170, 255), part) for part in np.transpose(HEAT_COLOURS)], 1)
+SPARED_BRAIN = 0.2  # No voxel with this share of brain is taken for face.
+_UNJUDGED_SIDE = 300  # In pixels, since its size in millimetres may be what is wrong with it.
+_MOSAIC_SLICES, _MOSAIC_COLUMNS = 24, 6
 _TINT = np.array((40, 200, 255))
 _MARGINS_MM = np.array([[-36, 36], [-36, 36], [-12, 26]])
 _OVERVIEW = ((2, 0.4), (2, 0.6), (2, 0.8), (1, 0.45), (0, 0.58))
@@ -34,25 +36,19 @@ class Painter:
         self._view = self._box + _MARGINS_MM / self._spacing_mm[:, None]
         if not evidence.lacks_brain:  # Otherwise there is room to show what lies outside the scan.
             self._view = np.clip(self._view, -0.5, np.array(upright.voxels.shape)[:, None] - 0.5)
-        self._sides = np.maximum(1, np.round(np.ptp(self._view, axis=1) * self._spacing_mm / pixel_mm)).astype(int)
-        self._thickness_mm = (np.ptp(self._box, axis=1) + 1) * self._spacing_mm
-        # The brain as it should be, since the top of what was scanned may be far below the top of the head.
-        expected = survey.box(survey.brain > 0.5) if survey else None if self.is_slab else self._box
-        # With a wrong header, the face could be anywhere.
-        self._face = np.broadcast_to(face_region(upright, expected) | evidence.misoriented, upright.voxels.shape)
+        lengths_mm = np.ptp(self._view, axis=1) * self._spacing_mm
+        pixel_mm = pixel_mm if evidence.is_brain else lengths_mm.max() / _UNJUDGED_SIDE
+        self._sides = np.maximum(1, np.round(lengths_mm / pixel_mm)).astype(int)
+        self._face = np.broadcast_to(evidence.face, upright.voxels.shape)
         self._survey, self._shown, self._visible = survey, cache(self._draw), cache(self._unhidden)
         planes = [self._cut(upright.voxels, plane)[::3, ::3] for plane in self.overview[:3]]
         bright = np.median([np.quantile(plane[plane >= plane.mean()], 0.85) for plane in planes])
-        self._white = max(1.25 * float(bright), evidence.brain_level)
-
-    @property
-    def is_slab(self) -> bool:
-        return self._evidence.survey is None and bool(self._thickness_mm.min() < SLAB_MM)
+        self.white = max(1.25 * float(bright), evidence.brain_level)
 
     @property
     def overview(self) -> list[Plane]:
-        thinnest = int(self._thickness_mm.argmin())
-        shares = [(thinnest, n / 4) for n in range(5)] if self.is_slab else _OVERVIEW
+        thinnest = int(self._evidence.thickness_mm.argmin())
+        shares = [(thinnest, n / 4) for n in range(5)] if self._evidence.is_slab else _OVERVIEW
         return [(axis, round(np.interp(share, (0, 1), self._box[axis]))) for axis, share in shares]
 
     def hottest(self, values: np.ndarray, positions: Positions) -> list[Plane]:
@@ -61,6 +57,14 @@ class Painter:
 
     def scan(self, plane: Plane, gamma: float = 0.9) -> str:
         return _data_url(self._grey(plane, gamma))
+
+    def mosaic(self) -> str:
+        """Slices from one end of the brain to the other, in the plane that shows most."""
+        axis = main_axis(self._evidence)
+        indices = np.unique(np.linspace(self._box[axis, 0], self._box[axis, 1], _MOSAIC_SLICES).round().astype(int))
+        tiles = [self._grey((axis, index)) for index in indices.tolist()]
+        tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % _MOSAIC_COLUMNS)
+        return _data_url(np.block([tiles[at : at + _MOSAIC_COLUMNS] for at in range(0, len(tiles), _MOSAIC_COLUMNS)]))
 
     def tinted(self, plane: Plane, values: np.ndarray, positions: Positions) -> str:
         """With the part in colour where a map is above one half."""
@@ -91,13 +95,13 @@ class Painter:
     def _draw(self, plane: Plane) -> np.ndarray:
         pixels = self._resized(self._cut(self._evidence.upright.voxels, plane), plane[0], (0, 0), (1, 1))
         inside = 0 <= plane[1] < self._face.shape[plane[0]]
-        return np.clip(pixels / self._white, 0, 1) * (self._visible(plane) & inside)
+        return np.clip(pixels / self.white, 0, 1) * (self._visible(plane) & inside)
 
     def _unhidden(self, plane: Plane) -> np.ndarray:
-        """All but the face. No brain is ever taken for face."""
+        """All but the face."""
         visible = self._resized(self._cut(self._face, plane), plane[0], (0, 0), (1, 1)) < 0.5
         if self._survey:
-            visible |= self._overlay(plane, self._survey.brain, self._survey.positions) > 0.2
+            visible |= self._overlay(plane, self._survey.brain, self._survey.positions) > SPARED_BRAIN
         return visible
 
     @staticmethod
@@ -118,6 +122,12 @@ class Painter:
         how = Image.Resampling.NEAREST if pixels.dtype == bool else Image.Resampling.BICUBIC
         width, height = self._sides[others].tolist()
         return np.asarray(picture.transform((width, height), Image.Transform.EXTENT, (left, high, right, low), how))
+
+
+def main_axis(evidence: Evidence) -> int:
+    """Across which slices show a scan best: the one that it was acquired in, or else axial."""
+    extent_mm = evidence.thickness_mm if evidence.is_slab else evidence.signal.extent_mm
+    return graded_axes(evidence.upright.grid.spacing_mm, extent_mm)[-1]
 
 
 def _heat(level: np.ndarray) -> np.ndarray:

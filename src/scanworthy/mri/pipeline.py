@@ -1,22 +1,26 @@
 """One scan, from its file to its result."""
 
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import asdict, replace
 from functools import cache
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from nibabel.spatialimages import SpatialImage
 
 from scanworthy.artefacts import ARTEFACTS
-from scanworthy.errors import UnsupportedError, reading
+from scanworthy.errors import InputError, UnsupportedError, reading
 from scanworthy.images.volumes.nifti import from_nibabel
 from scanworthy.images.volumes.read import read_volume, single_source
 from scanworthy.images.volumes.sources import Source
 from scanworthy.images.volumes.volume import Volume
 from scanworthy.mri import scope, verdict
-from scanworthy.mri.assessment import RefusalError
+from scanworthy.mri.assessment import Evidence, RefusalError
 from scanworthy.mri.model import Model
+from scanworthy.mri.protocol import read_protocol, voxel_size
 from scanworthy.mri.result import Maps, Result
+from scanworthy.mri.standard_metrics import measure_standard_metrics
 
 _shipped_model = cache(Model.load)
 
@@ -33,17 +37,24 @@ def check(
     if isinstance(scan, str | PathLike):
         scan = single_source(Path(scan))
     path, series = (str(scan.path), scan.series) if isinstance(scan, Source) else ("", "")
+    protocol: dict[str, Any] = {}
+    volume: object
     try:
         if isinstance(scan, Source):
+            with suppress(InputError):  # The voxels can be judged without it.
+                protocol = read_protocol(scan)
             scan = read_volume(scan)
         elif not isinstance(scan, Volume):
             with reading(path := scan.get_filename() or ""):
                 scan = from_nibabel(scan, path or "The image")
-        return _judge(scan, model, path, series)
+        result, volume = _judge(scan, model, path, series), scan
     except UnsupportedError as error:
-        return Result(path, series, "unsupported", error.finding)
+        result, volume = Result(path, series, "unsupported", error.finding), error.first_volume
     except RefusalError as refusal:
-        return Result(path, series, "unsupported", str(refusal))
+        result, volume = Result(path, series, "unsupported", str(refusal)), scan
+    if isinstance(volume, Volume):
+        result = replace(result, voxel_mm=voxel_size(volume), evidence=result.evidence or Evidence.unjudged(volume))
+    return replace(result, **protocol)
 
 
 def _judge(volume: Volume, model: Model, path: str, series: str) -> Result:
@@ -55,6 +66,7 @@ def _judge(volume: Volume, model: Model, path: str, series: str) -> Result:
     outcome, reason = verdict.judge(
         severities, quality, found.quality_limits, grey.get("expected_dice"), found.findings
     )
+    figures: dict[str, Any] = severities | grey | measure_standard_metrics(volume, found)
     return Result(
         path,
         series,
@@ -67,6 +79,6 @@ def _judge(volume: Volume, model: Model, path: str, series: str) -> Result:
         maps=Maps(found.segmentation, volume.grid) if found.segmentation else {},
         features=found.features,
         assessment=found,
-        **severities,
-        **grey,
+        evidence=found.evidence,
+        **figures,
     )

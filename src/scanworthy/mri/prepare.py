@@ -19,11 +19,15 @@ def magnitudes(volume: Volume) -> Volume:
     voxels = upright.voxels
     if not np.isfinite(voxels.sum(dtype=np.float64)):
         voxels = np.nan_to_num(voxels, nan=0, posinf=0, neginf=0)
-    lowest, low = np.quantile(sparse_sample(voxels)[0], [0.005, 0.15])
-    # Air that was shifted, as by z-scoring, is a flat floor; the negative lobes of stripes are not.
-    if low < 0.9 * lowest < 0:
-        voxels = voxels - np.float32(lowest)
+    if floor := air_floor(voxels):
+        voxels = voxels - np.float32(floor)
     return Volume(normalise(voxels), upright.affine)
+
+
+def air_floor(voxels: np.ndarray) -> float:
+    """Air that was shifted under 0, as by z-scoring, is a flat floor; the negative lobes of stripes are not."""
+    lowest, low = np.quantile(np.nan_to_num(sparse_sample(voxels)[0], nan=0, posinf=0, neginf=0), [0.005, 0.15])
+    return float(lowest) if low < 0.9 * lowest < 0 else 0.0
 
 
 def normalise(voxels: Array) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from scanworthy.artefacts import CAUSES
 from scanworthy.images.volumes.volume import Grid, Volume
-from scanworthy.mri.assessment import Assessment
+from scanworthy.mri.assessment import Assessment, Evidence
 from scanworthy.mri.segment import Segmentation
 
 _BITS = 14
@@ -75,9 +75,27 @@ class Result:
     gm_ml_high: float | None = None
     contrast: str | None = None
     processing: str | None = None
+    snr_wm: float | None = None
+    snr_gm: float | None = None
+    cnr: float | None = None
+    cjv: float | None = None
+    wm2max: float | None = None
+    efc: float | None = None
+    fber: float | None = None
+    fwhm_mm: float | None = None
+    voxel_mm: str | None = None
+    tr_ms: float | None = None
+    te_ms: float | None = None
+    ti_ms: float | None = None
+    flip_deg: float | None = None
+    field_t: float | None = None
+    scanner: str | None = None
+    coil: str | None = None
+    software: str | None = None
     maps: Mapping[str, nib.Nifti1Image] = field(default_factory=dict, repr=False, compare=False)
     features: np.ndarray | None = field(default=None, repr=False, compare=False)
     assessment: Assessment | None = field(default=None, repr=False, compare=False)
+    evidence: Evidence | None = field(default=None, repr=False, compare=False)
 
     def row(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in COLUMNS}

@@ -1,9 +1,11 @@
 """From an assessment to a verdict and its reason."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from scanworthy.mri.assessment import Finding
 
+VERDICTS = ("fail", "review", "error", "unsupported", "pass")  # In the order in which to look at them.
 VISIBLE = 0.25
 SEVERE = 0.6
 REVIEW_DICE = 0.8
@@ -22,6 +24,10 @@ APPEARANCE = {
 
 def worst_first(severities: Mapping[str, float]) -> list[str]:
     return sorted(severities, key=lambda name: -severities[name])
+
+
+def worst_scans_first(rows: Sequence[Mapping[str, Any]]) -> list[int]:
+    return sorted(range(len(rows)), key=lambda n: (VERDICTS.index(rows[n]["verdict"]), rows[n]["quality"] or 0))
 
 
 def visible_artefacts(severities: Mapping[str, float]) -> list[str]:

@@ -16,10 +16,10 @@ from scanworthy.images.folders import find_files, say_passed_over
 from scanworthy.images.frames.frame import Crop, Frame
 from scanworthy.images.frames.read import UNREAD_PICTURES, EvenSample, pick_frames, pictures_among, read_frames
 from scanworthy.images.volumes.read import first_file_digest, read_volume
-from scanworthy.images.volumes.sheets import is_volume, slice_sheet
+from scanworthy.images.volumes.sheets import draw_volume, is_volume, middle_of_sheet
 from scanworthy.images.volumes.sources import find_sources, sources_among
 from scanworthy.progress import track
-from scanworthy.study.store import SLICES_ENDING, Item, Study
+from scanworthy.study.store import SLICES_ENDING, Item, Study, scene_name
 from scanworthy.tables.formats import TABLE_SUFFIXES
 from scanworthy.tables.patients import read_with_patients, stated_patient
 from scanworthy.tables.reading import Row
@@ -127,7 +127,7 @@ def add_items(
             for item in track([item for item in items if item.id not in features], "Renewing features"):
                 with Image.open(study.pictures / item.picture) as picture:
                     picture.seek(getattr(picture, "n_frames", 1) // 2)
-                    features[item.id] = describe.features(item, picture)
+                    features[item.id] = describe.features(item, middle_of_sheet(picture) if item.is_volume else picture)
         with study.transaction():
             study.configure(crop=text, **({"features_version": describe.version} if describe else {}))
             for item, before in itertools.zip_longest(items, stored):
@@ -135,7 +135,7 @@ def add_items(
                     study.put_item(item, features.get(item.id))
     finally:
         # An earlier crop may show a name, and a run that was abandoned or killed must leave nothing behind.
-        used = {item.picture for item in study.items()}
+        used = {name for item in study.items() for name in (item.picture, scene_name(item.picture))}
         for file in study.pictures.iterdir():
             if _PICTURE_NAME.fullmatch(file.name) and file.name not in used:
                 file.unlink()
@@ -167,14 +167,15 @@ def _updated(item: Item, candidate: Candidate) -> Item:
 
 
 def _draw(path: Path, frame: int | None, crop: Crop | None, folder: Path) -> tuple[str, Image.Image]:
-    """Write a still as PNG, a clip as a looping WebP, or a volume as a sheet of slices.
+    """Write a still as PNG, a clip as a looping WebP, or a volume as a sheet of slices and a scene.
 
     Returns the name, and a picture from the middle.
     """
     if frame is None and any(map(is_volume, find_sources([path]))):
-        sheet, middle = slice_sheet(read_volume(path))
+        scene, sheet = draw_volume(read_volume(path))
         sheet.save(folder / (name := new_token() + SLICES_ENDING), quality=93)
-        return name, middle
+        (folder / scene_name(name)).write_bytes(scene.packed())
+        return name, middle_of_sheet(sheet)
     sample: EvenSample[Frame] = EvenSample(_LOOP_FRAMES)
     source = read_frames(path, crop) if frame is None else pick_frames(path, [frame], crop)
     for count, current in enumerate(source):

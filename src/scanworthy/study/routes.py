@@ -1,20 +1,21 @@
 """The routes. Handlers are plain functions, so that none of their work blocks the event loop."""
 
-import sqlite3
 from collections.abc import Collection
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Literal
 
 from fastapi import FastAPI, HTTPException, Query, Request
-from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
+from fastapi.responses import FileResponse, HTMLResponse, JSONResponse, Response
+from PIL import Image
 from pydantic import BaseModel, Field
 
-from scanworthy.progress import say
+from scanworthy.images.volumes import scene
+from scanworthy.images.volumes.sheets import scene_of_sheet
 from scanworthy.study.pages import owner_page, results_page
 from scanworthy.study.session import ConflictError, Screen, Session
 from scanworthy.study.state import StudyState
-from scanworthy.study.store import OWNER, Study
+from scanworthy.study.store import OWNER, SLICES_ENDING, Study, scene_name
 from scanworthy.web.serving import guarded_app
 
 _STATIC = Path(__file__).parent / "static"
@@ -51,20 +52,27 @@ def create_app(session: Session, host_names: Collection[str] = ()) -> FastAPI:
     def conflict(request: Request, error: ConflictError) -> JSONResponse:
         return JSONResponse({"detail": "That question was already dealt with, perhaps in another tab."}, 409)
 
-    @app.exception_handler(sqlite3.Error)
-    def not_saved(request: Request, error: sqlite3.Error) -> JSONResponse:
-        say(f"Error: {session.folder}: the study cannot be written ({error}).")
-        return JSONResponse({"detail": f"The study cannot be written ({error})."}, 503)
-
     @app.get("/")
     def home() -> None:
         holder("", owner=None)
 
-    @app.get("/pictures/{token}/{name}")
-    def picture(token: str, name: str) -> FileResponse:
+    def stored(token: str, name: str) -> Path:
         if (path := session.picture(name, holder(token, owner=None))) is None or not path.is_file():
             raise HTTPException(404, "There is no such picture.")
-        return FileResponse(path, media_type=f"image/{path.suffix[1:]}")
+        return path
+
+    @app.get("/pictures/{token}/{name}")
+    def picture(token: str, name: str) -> FileResponse:
+        return FileResponse(path := stored(token, name), media_type=f"image/{path.suffix[1:]}")
+
+    @app.get("/pictures/{token}/{name}/scene")
+    def volume(token: str, name: str) -> Response:
+        if not name.endswith(SLICES_ENDING):
+            raise HTTPException(404, "That picture is no volume.")
+        if (path := (sheet := stored(token, name)).with_name(scene_name(name))).exists():
+            return Response(path.read_bytes(), headers=scene.HEADERS)
+        with Image.open(sheet) as opened:
+            return Response(scene_of_sheet(opened).packed(), headers=scene.HEADERS)
 
     @app.get("/rate/{token}")
     def rate(token: str) -> FileResponse:

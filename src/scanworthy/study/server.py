@@ -1,7 +1,5 @@
 """Serving a study, and saying where."""
 
-import threading
-import webbrowser
 from contextlib import closing
 from pathlib import Path
 
@@ -9,7 +7,7 @@ from scanworthy.progress import say
 from scanworthy.study.routes import create_app
 from scanworthy.study.session import Session
 from scanworthy.study.store import Study
-from scanworthy.web.serving import listen, run_until_interrupted
+from scanworthy.web.serving import listen, open_in_browser, run_until_interrupted
 
 
 def serve(folder: Path, host: str, port: int | None, open_browser: bool) -> None:
@@ -31,4 +29,4 @@ def announce(folder: Path, open_browser: bool) -> None:
     for name, token in tokens.items():
         say(f"Rater {name}: {settings.get('url', '')}/rate/{token}")
     if open_browser:
-        threading.Thread(target=webbrowser.open, args=[owner_link], daemon=True).start()
+        open_in_browser(owner_link)

@@ -1,20 +1,17 @@
 """A study on disk: SQLite with an append-only log, and the cropped pictures beside it."""
 
 import json
-import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from scanworthy.database import Database
 from scanworthy.errors import InputError, UsageError
-from scanworthy.progress import say
-from scanworthy.tables.reading import name_key
-from scanworthy.web.tokens import new_token
+from scanworthy.web.tokens import new_token, spelt_as_known
 
 FORMAT_VERSION = 1
 DATABASE = "study.sqlite"
@@ -23,8 +20,7 @@ SLICES_ENDING = ".slices.jpeg"
 MAX_RATERS = 200
 _ROWS_PER_READ = 2000  # A reader blocks writers, so the log is read in short pieces.
 
-_SCHEMA = f"""
-BEGIN;
+_SCHEMA = """
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE raters (name TEXT PRIMARY KEY, token TEXT NOT NULL UNIQUE);
 CREATE TABLE items (
@@ -38,8 +34,6 @@ CREATE TABLE log (
     time REAL NOT NULL
 );
 CREATE TABLE pending (rater TEXT PRIMARY KEY, key TEXT NOT NULL, items TEXT NOT NULL, kind TEXT NOT NULL);
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
 """
 
 
@@ -85,9 +79,12 @@ class Entry:
     id: int = 0
 
 
-class Study:
-    """One connection, for one thread at a time."""
+def scene_name(picture: str) -> str:
+    """Of the file beside a volume's sheet. Studies made before 0.3.0 have none."""
+    return picture.partition(".")[0] + ".scene.gz"
 
+
+class Study(Database):
     def __init__(self, folder: Path, *, create: bool = False) -> None:
         self.folder, self.pictures = folder, folder / "pictures"
         path = folder / DATABASE
@@ -96,35 +93,7 @@ class Study:
                 raise InputError(folder, "This is not a study; `rank annotate` makes one.")
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             path.touch(mode=0o600)  # It holds the links' tokens.
-        self._db = sqlite3.connect(path, timeout=20, isolation_level=None, check_same_thread=False)
-        try:
-            version = self._db.execute("PRAGMA user_version").fetchone()[0]
-            if version == 0 and create and not self._db.execute("SELECT 1 FROM sqlite_master").fetchone():
-                self._db.executescript(_SCHEMA)
-            elif version != FORMAT_VERSION:
-                finding = (
-                    "is from a newer scanworthy; upgrade to open it" if version > FORMAT_VERSION else "is not a study"
-                )
-                raise InputError(path, f"This {finding}.")
-        except sqlite3.DatabaseError as error:
-            raise InputError(path, f"The study cannot be read ({error}); restore it from a copy.") from error
-
-    def close(self) -> None:
-        self._db.close()
-
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """All or nothing, and on the disk before it returns."""
-        self._db.execute("BEGIN IMMEDIATE")
-        try:
-            yield
-            self._db.commit()
-        finally:
-            self._db.rollback()
-
-    def version(self) -> int:
-        """Changes whenever another connection has written."""
-        return self._db.execute("PRAGMA data_version").fetchone()[0]
+        super().__init__(path, "study", FORMAT_VERSION, _SCHEMA if create else None)
 
     def settings(self) -> dict[str, Any]:
         return {name: json.loads(value) for name, value in self._db.execute("SELECT * FROM settings")}
@@ -138,15 +107,10 @@ class Study:
         return dict(self._db.execute("SELECT name, token FROM raters ORDER BY rowid"))
 
     def add_rater(self, name: str) -> None:
-        if not name.strip() or len(name) > 100 or not name.isprintable():
-            raise UsageError(f"A rater's name is 1 to 100 printable characters, not {name!r}.")
-        same = [known for known in self.tokens() if name_key(known) == name_key(name)]
-        if same and name.strip() not in same:
-            say(f"The rater {name!r} is taken to be {same[0]!r}.")
-            return
-        if len(self.tokens().keys() | {name.strip()}) > MAX_RATERS:
+        name = spelt_as_known(name, self.tokens(), "rater")
+        if len(self.tokens().keys() | {name}) > MAX_RATERS:
             raise UsageError(f"A study has at most {MAX_RATERS} raters.")
-        self._db.execute("INSERT OR IGNORE INTO raters VALUES (?, ?)", (name.strip(), new_token()))
+        self._db.execute("INSERT OR IGNORE INTO raters VALUES (?, ?)", (name, new_token()))
 
     def items(self) -> list[Item]:
         """Ids count from 0, so they index this list."""

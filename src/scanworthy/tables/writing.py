@@ -31,3 +31,8 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, 
         writer = csv.writer(stream, delimiter="\t" if path.suffix.lower() == ".tsv" else ",", lineterminator="\n")
         writer.writerow(map(cell, columns))
         writer.writerows([cell(row.get(column)) for column in columns] for row in rows)
+
+
+def unescaped(cell: str) -> str:
+    """Without the apostrophe that `write_table` gave it."""
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell

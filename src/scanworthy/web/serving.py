@@ -3,6 +3,9 @@
 import gc
 import ipaddress
 import socket
+import sqlite3
+import threading
+import webbrowser
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
@@ -61,6 +64,11 @@ def guarded_app(static: Path, host_names: Collection[str]) -> FastAPI:
     def refuse(request: Request, error: UsageError) -> JSONResponse:
         return JSONResponse({"detail": str(error)}, 400)
 
+    @app.exception_handler(sqlite3.Error)
+    def not_saved(request: Request, error: sqlite3.Error) -> JSONResponse:
+        say(f"Error: an answer cannot be written to the disk ({error}).")
+        return JSONResponse({"detail": f"It cannot be written to the disk ({error})."}, 503)
+
     return app
 
 
@@ -68,3 +76,7 @@ def run_until_interrupted(app: FastAPI, listener: Listener) -> None:
     gc.freeze()  # Much loaded state would make every full collection a pause that people feel.
     with suppress(KeyboardInterrupt):
         uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False)).run([listener.socket])
+
+
+def open_in_browser(link: str) -> None:
+    threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()

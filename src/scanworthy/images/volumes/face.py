@@ -5,6 +5,7 @@ import numpy as np
 from scanworthy.images.volumes.arrays import mask_box, sparse_sample, tissue_level
 from scanworthy.images.volumes.volume import Volume
 
+BRAIN_HEIGHT_MM = 160  # Under the top of the head. Lower slices show the neck, and most of the face.
 _MUCH = 0.05  # Of the fullest plane.
 _SCALP_MM = 12
 _BROW_DEPTH_MM = 80  # Under the top of the head.

@@ -1,5 +1,6 @@
 """NIfTI-1, NIfTI-2 and FreeSurfer's MGH and MGZ, through nibabel."""
 
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -70,7 +71,12 @@ def _open_mgh(stream: Any, path: Path) -> nib.MGHImage:
 
 
 def from_nibabel(image: Any, source: str | PathLike[str]) -> Volume:
-    check_shape(tuple(map(int, image.shape)), source)
+    try:
+        check_shape(tuple(map(int, image.shape)), source)
+    except UnsupportedError as error:
+        with suppress(Exception):  # It is only for a picture.
+            error.first_volume = from_nibabel(image.slicer[:, :, :, 0], source)
+        raise
     affine = image.affine
     if isinstance(image.header, nib.Nifti1Header) and affine is not None:
         affine = _stated_affine(image.header)

@@ -3,7 +3,7 @@
 import math
 from pathlib import Path
 
-from scanworthy.errors import InputError, reading
+from scanworthy.errors import InputError, UnsupportedError, reading
 from scanworthy.files import file_digest, require_content
 from scanworthy.images.volumes.limits import MAX_VOXELS
 from scanworthy.images.volumes.nifti import read_nifti, read_pair, stated_shape
@@ -43,6 +43,16 @@ def read_volume(scan: Path | Source) -> Volume:
 
             return read_nrrd(source.path)
         return read_nifti(source.path)
+
+
+def read_viewable(source: Source) -> Volume:
+    """Of a series of volumes, the first."""
+    try:
+        return read_volume(source)
+    except UnsupportedError as error:
+        if isinstance(error.first_volume, Volume):
+            return error.first_volume
+        raise
 
 
 def voxel_count(source: Source) -> int:

@@ -23,7 +23,15 @@ from scanworthy.progress import say
 
 _DESCRIPTION, _IGNORE = "dataset_description.json", ".bidsignore"
 # BIDS has no suffix for a map of uncertainty, and no place for reports or for figures without an image.
-_OUTSIDE_BIDS = ("*_uncertainty.nii.gz", "scan-reports", "/index.html", "/scans.tsv", "*_qc.json")
+_OUTSIDE_BIDS = (
+    "*_uncertainty.nii.gz",
+    "scan-reports",
+    "/index.html",
+    "/scans.tsv",
+    "*_qc.json",
+    "/decisions.*",
+    "/review",
+)
 SUFFIXES = ("T1w", "T2w", "FLAIR", "UNIT1")
 _ENDINGS = tuple(f"_{suffix}.nii" for suffix in SUFFIXES)
 _README = """\
@@ -111,7 +119,7 @@ def _list_group(
     if left := len(paths) - len(checked):
         say(f"{left} of {len(paths)} scans are unchecked or have changed, and are left out.")
     listing = Listing(list(map(Source, paths)), options, known)
-    rows = [listing.row(s, layout.bids_name(s), version, checked[s.path]) for s in listing.sources if s.path in checked]
+    rows = [listing.row(s, layout.bids_name(s), checked[s.path]) for s in listing.sources if s.path in checked]
     listing.write(rows)
     return rows
 

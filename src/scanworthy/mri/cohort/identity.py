@@ -55,14 +55,14 @@ def identify(sources: Sequence[Source], layout: Layout) -> list[Scan]:
     for source, own in zip(sources, files, strict=True):
         parts = [digests[file] for file in own]
         problem = source.problem or next((part.finding for part in parts if isinstance(part, InputError)), "")
-        scan_id = None if problem else _scan_id(map(str, parts))
+        scan_id = None if problem else scan_id_of(map(str, parts))
         copies[key := (scan_id, source.stem)] += 1
         name = layout.bids_name(source) if layout.bids else short_digest(key, copies[key])
         scans.append(Scan(source, str(source.path), name, scan_id, problem))
     return scans
 
 
-def _scan_id(digests: Iterable[str]) -> str:
+def scan_id_of(digests: Iterable[str]) -> str:
     """Users store this, so it must never change."""
     return hashlib.sha256("".join(sorted(digests)).encode()).hexdigest()[:16]
 

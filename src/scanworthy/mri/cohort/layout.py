@@ -1,6 +1,7 @@
 """Where a cohort's results go."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,11 @@ from scanworthy.images.volumes.sources import Source
 from scanworthy.outputs import Outputs
 
 TABLE, INDEX, PAGES = "scans.tsv", "index.html", "scan-reports"
+VIEW = "view.gz"
+LOG, DECISIONS = "decisions.sqlite", "decisions.tsv"
+LISTS = KEEP, EXCLUDE, UNSETTLED, RATINGS = tuple(
+    f"review/{name}" for name in ("keep.tsv", "exclude.tsv", "unsettled.tsv", "ratings.csv")
+)
 _LONGEST_STEM_BYTES = 150  # File systems allow 255.
 
 
@@ -33,6 +39,9 @@ class Layout:
 
     def page(self, source: Source, name: str) -> Path:
         return self.root / PAGES / f"{_short(source.stem)}-{name[:10]}" / "report.html"
+
+    def view(self, source: Source, name: str) -> Path:
+        return self.page(source, name).with_name(VIEW)
 
     def map(self, source: Source, name: str, cause: str) -> Path:
         kind = "label-GM_probseg" if cause == "GM" else f"desc-{cause}_uncertainty"
@@ -62,9 +71,12 @@ class Layout:
     def name_of(self, file: Path) -> str:
         return file.relative_to(self.root).as_posix()
 
-    def claim(self, report: bool = True) -> None:
+    def claim(self, report: bool = True, lists: Sequence[str] = ()) -> None:
+        """Unless some `lists` are named, all of them once there are decisions."""
         self.outputs.claim(TABLE, rb"^path\tseries\tverdict\treason\tquality\t[^\n]*\tgm_ml_high\treport")
         self.outputs.claim_page(INDEX, "Brain MRI check", report)
+        for name in lists or ((DECISIONS, *LISTS) if (self.root / LOG).exists() else ()):
+            self.outputs.claim(name)
 
 
 def _short(stem: str) -> str:

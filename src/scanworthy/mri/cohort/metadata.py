@@ -40,7 +40,16 @@ class Metadata:
             raise row.error(f"it names no `path` or `{self._participant}`; fill one in or delete the row.")
         return participant.removeprefix("sub-"), row.given("session_id").removeprefix("ses-")
 
-    def of(self, scan: Path, stem: str) -> dict[str, str] | None:
+    def cells(self, row: Row) -> dict[str, str]:
+        return {column: row.cells[name] for column, name in self.columns.items()}
+
+    def visit(self, row: Row) -> tuple[str, str]:
+        """Its participant and session, or "" for each that it does not give."""
+        return next(filter(None, map(row.given, _PARTICIPANT_COLUMNS)), "").removeprefix("sub-"), row.given(
+            "session_id"
+        )
+
+    def row_of(self, scan: Path, stem: str) -> Row | None:
         if not (row := self._rows.get(real_path(scan))):
             participant, session = self._participant_of(scan, stem), entity(scan, "ses")
             sessions = (
@@ -48,7 +57,7 @@ class Metadata:
             )
             sessions = [*(form for label in sessions for form in (label, label.lstrip("0")) if form), ""]
             row = next(filter(None, (self._rows.get((participant, label)) for label in sessions)), None)
-        return {column: row.cells[name] for column, name in self.columns.items()} if row else None
+        return row
 
     def _participant_of(self, scan: Path, stem: str) -> str:
         """The `sub-` label in its path; or else the one participant that its name and its folders' names give."""

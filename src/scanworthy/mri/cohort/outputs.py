@@ -60,6 +60,7 @@ def write_outputs(options: CheckOptions, version: str, scan: Scan) -> tuple[list
     source, layout, site = scan.source, options.layout, options.ranker
     result = check(source, model=load_once(version, _load_model, options.model, options.device))
     row = result.row() | {"path": scan.found_as, "scan_id": scan.scan_id}
+    row |= {"quality_limits": list(result.assessment.quality_limits)} if result.assessment else {}
     row |= site.columns(source, result, version) if site else {}
     writers = _row_writers(options, version, scan, result, row)
     if isinstance(maps := result.maps, Maps):
@@ -107,6 +108,12 @@ def _write_map(maps: Maps, cause: str, path: Path) -> None:
     write_nifti(maps.compact(cause), path)
 
 
+def _write_view(result: Result, path: Path) -> None:
+    from scanworthy.mri.view import stored_view
+
+    path.write_bytes(stored_view(result).packed())
+
+
 def _load_model(folder: Path, device: str) -> Model:
     if device == "cpu":
         return Model.load(folder)
@@ -116,13 +123,15 @@ def _load_model(folder: Path, device: str) -> Model:
 
 
 def _row_writers(options: CheckOptions, version: str, scan: Scan, result: Result, row: dict[str, Any]) -> Writers:
-    """Of its page, and in BIDS of its sidecar."""
+    """Of its page and view, and in BIDS of its sidecar."""
     layout, source = options.layout, scan.source
     writers: Writers = {}
     if options.report:
         from scanworthy.mri.page import write_scan_page
 
         writers[layout.page(source, scan.name)] = partial(write_scan_page, result, row, source.stem)
+        if result.evidence:
+            writers[layout.view(source, scan.name)] = partial(_write_view, result)
     if layout.bids:
         writers[layout.figures(source)] = partial(
             write_sidecar, "A quality check.", layout.in_dataset(source), version, row

@@ -15,8 +15,10 @@ from scanworthy.images.volumes.sources import UNREAD_VOLUMES, sources_among
 from scanworthy.mri.cohort.dicom_index import remembered_series
 from scanworthy.mri.cohort.identity import Scan, earlier_records, identify, replaced, whereabouts
 from scanworthy.mri.cohort.layout import Layout
-from scanworthy.mri.cohort.listing import Listing, Row, read_metadata
+from scanworthy.mri.cohort.listing import Listing, read_metadata
 from scanworthy.mri.cohort.outputs import CheckOptions, memory_needed, write_failure, write_outputs
+from scanworthy.mri.cohort.sites import Row
+from scanworthy.mri.cohort.table import amend_page
 from scanworthy.mri.result import Result
 from scanworthy.progress import say
 
@@ -77,13 +79,7 @@ class Cohort:
 
     def _follow(self, scan: Scan, record: Record) -> None:
         """A scan that has moved."""
-        page, outputs = self.layout.page(scan.source, scan.name), self.layout.outputs
-        if outputs.owns(name := self.layout.name_of(page)):
-            from scanworthy.mri.page import with_path
-
-            with outputs.writing(name) as path:
-                text = with_path(page.read_text(encoding="utf-8"), scan.found_as)
-                path.write_text(text, encoding="utf-8", errors="backslashreplace")
+        amend_page(self.layout, self.layout.name_of(self.layout.page(scan.source, scan.name)), "path", scan.found_as)
         self.layout.records.write(scan.name, record)
 
     def _with_earlier_results(self, scans: Sequence[Scan]) -> list[Scan]:
@@ -122,4 +118,4 @@ class Cohort:
     def _row(self, scan: Scan) -> Row:
         record = self.done[scan.name]
         failed = Result("", scan.source.series, "error", record.failure).row() | {"scan_id": scan.scan_id}
-        return self.listing.row(scan.source, scan.name, self.version, failed if record.failure else record.rows[0])
+        return self.listing.row(scan.source, scan.name, failed if record.failure else record.rows[0])

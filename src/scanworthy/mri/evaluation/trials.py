@@ -15,6 +15,7 @@ from scanworthy.images.volumes.volume import Volume
 from scanworthy.models.cache import load_once
 from scanworthy.mri.labelled import read_pair
 from scanworthy.mri.prepare import magnitudes
+from scanworthy.mri.standard_metrics import cnr, snr
 from scanworthy.mri.summarise import dice
 from scanworthy.tables.reading import Row
 
@@ -43,7 +44,7 @@ def run_trial(
     for test, added, severity, plan in _cases(trial):
         voxels = simulate.replay(scan.voxels, plan, spacing_mm=scan.grid.spacing_mm)
         result = mri.check(Volume(voxels, scan.affine), model=load_once(version, mri.Model.load, folder))
-        row = {"test": test, "added": added, "severity": severity} | result.row()
+        row = {"test": test, "added": added, "severity": severity} | result.row() | {"cnr": None}  # See _classical.
         if test == "subtype" and result.features is not None:
             row["features"] = result.features.round(3).tolist()
         if labels is not None and result.maps and test in ("clean", "single"):
@@ -83,8 +84,8 @@ def _cases(trial: Trial) -> Iterator[_Case]:
 def _classical(voxels: np.ndarray, labels: np.ndarray, truth: np.ndarray) -> dict[str, float]:
     """SNR of the foreground, and its CNR against the brightest other label, both from the true labels."""
     inside = voxels[truth]
-    figures = {"snr": float(inside.mean() / inside.std())}
+    figures = {"snr": snr(inside)}
     if others := [voxels[labels == value] for value in np.unique(labels[(labels > 0) & ~truth])]:
         bright = max((other for other in others if other.size > 0.1 * max(map(len, others))), key=np.mean)
-        figures["cnr"] = float(abs(bright.mean() - inside.mean()) / np.hypot(bright.std(), inside.std()))
+        figures["cnr"] = cnr(bright, inside)
     return figures

@@ -81,7 +81,7 @@ class WholeVolumeModel:
             findings=self._cuts(brain),
             features=features,
             evidence=Evidence(
-                upright, volume.grid, working.in_source(mask_box(brain)), float(np.median(sampled[brain]))
+                upright, volume.grid, working, working.in_source(mask_box(brain)), float(np.median(sampled[brain]))
             ),
             segmentation=segmentation,
             grey_matter=summarise(segmentation, severities, self.errors, familiar=True),

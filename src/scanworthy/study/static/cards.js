@@ -1,12 +1,14 @@
 // The pictures of one question, and putting them in order by picking or dragging.
 
-import { isVolume, viewer } from "./slices.js";
+import { loadScene } from "./scene.js";
 import { pan, zoom } from "./view.js";
+import { createViewer, showViewers } from "./viewer.js";
 
 const DRAG_PIXELS = 8;
 const area = document.getElementById("cards");
 let placed = 0, drag = null, onPick = () => {}, onChange = () => {};
 
+const isVolume = (picture) => picture.endsWith(".slices.jpeg");
 export const order = () => [...area.children].map((card) => card.dataset.picture);
 export const touched = () => placed > 0;
 
@@ -17,15 +19,18 @@ export function listen(pick, change) {
 /** Resolves once every picture is ready to paint, so that none is judged half loaded. */
 export async function prepare(pictures, urlOf) {
   return Promise.all(pictures.map(async (picture) => {
-    const card = document.createElement("div"), image = new Image();
+    const card = document.createElement("div"), url = urlOf(picture);
     card.className = "card";
     card.dataset.picture = picture;
-    image.alt = "A picture to judge";
-    image.src = urlOf(picture);
-    await image.decode();
-    card.append(isVolume(picture) ? viewer(image) : image, document.createElement("b"));
+    card.append(isVolume(picture) ? createViewer(await loadScene(`${url}/scene`)) : await loadImage(url), document.createElement("b"));
     return card;
   }));
+}
+
+async function loadImage(src) {
+  const image = Object.assign(new Image(), { alt: "A picture to judge", src });
+  await image.decode();
+  return image;
 }
 
 export function show(cards) {
@@ -34,6 +39,7 @@ export function show(cards) {
   document.body.classList.toggle("volumes", cards.some((card) => isVolume(card.dataset.picture)));
   drag = null;
   startAgain();
+  showViewers();
 }
 
 export function startAgain() {
@@ -78,7 +84,7 @@ area.addEventListener("pointermove", (event) => {
   const across = event.clientX - drag.x, down = event.clientY - drag.y;
   if (!drag.moved && Math.hypot(across, down) < DRAG_PIXELS) return;
   Object.assign(drag, { x: event.clientX, y: event.clientY, moved: true });
-  if (zoom() > 1) return pan(across / drag.card.clientWidth, down / drag.card.clientHeight);
+  if (zoom() > 1 && !isVolume(drag.card.dataset.picture)) return pan(across / drag.card.clientWidth, down / drag.card.clientHeight);
   if (area.children.length < 3) return;
   drag.card.classList.add("dragged");
   const over = document.elementFromPoint(event.clientX, event.clientY)?.closest(".card");

@@ -1,7 +1,7 @@
 import * as cards from "./cards.js";
 import { request } from "./request.js";
-import { drawSlices, sliceKeys } from "./slices.js";
-import { viewKeys } from "./view.js";
+import { pan, reset, viewKeys } from "./view.js";
+import { viewerKeys } from "./viewer.js";
 
 // Nobody judges a picture this fast: an answer so soon after the last is the other half of a double click.
 const KEY_PAUSE_MS = 150, CLICK_PAUSE_MS = 400;
@@ -45,7 +45,6 @@ function present(next, prepared, note) {
   screen = next;
   document.body.dataset.mode = ["finished", "", "pair"][prepared.length] ?? "group";
   cards.show(prepared);
-  drawSlices();
   $("prompt").textContent = {
     pair: "Which is better?",
     group: "Pick the best, then the next best (click, or press its number), or drag into order",
@@ -97,6 +96,10 @@ const actions = {
   },
 };
 
+const lookingKeys = {
+  ...viewKeys, ...viewerKeys, r: reset,
+  w: () => pan(0, 0.1), a: () => pan(0.1, 0), s: () => pan(0, -0.1), d: () => pan(-0.1, 0),
+};
 const answerKeys = {
   arrowleft: actions.left, arrowright: actions.right, arrowdown: actions.tie, t: actions.tie,
   u: actions.undo, backspace: actions.undo, x: actions.exclude, escape: actions.again,
@@ -109,18 +112,15 @@ document.addEventListener("keydown", (event) => {
   const focused = (key === "enter" && event.target.matches("button")) || (key.startsWith("arrow") && event.target.matches("input, select"));
   if (event.ctrlKey || event.metaKey || event.altKey || $("exclusion").open || focused) return;
   pause = KEY_PAUSE_MS;
-  const action = viewKeys[key] ?? sliceKeys[key] ?? answerKeys[key];
+  const action = lookingKeys[key] ?? answerKeys[key];
   if (!action) return;
   event.preventDefault();
-  if (!event.repeat || key in viewKeys || key in sliceKeys) action();
+  if (!event.repeat || key in lookingKeys) action();
 });
 document.addEventListener("pointerdown", () => (pause = CLICK_PAUSE_MS), true);
 
 for (const [id, action] of Object.entries(actions)) {
-  $(id).addEventListener("click", (event) => {
-    if (event.detail) event.currentTarget.blur(); // Or Enter would press this button again.
-    action();
-  });
+  $(id).addEventListener("click", () => action());
 }
 $("exclusion").addEventListener("submit", ({ target: { elements } }) => {
   pause = 0;

@@ -5,13 +5,15 @@ const sliders = Object.fromEntries(["zoom", "brightness", "contrast"].map((id) =
 let x = 0, y = 0;
 
 export const zoom = () => sliders.zoom.valueAsNumber;
+export const picture = () => Object.fromEntries(Object.entries(sliders).map(([name, slider]) => [name, slider.valueAsNumber]));
 
-function apply() {
+function apply(detail) {
   const reach = (1 - 1 / zoom()) / 2;
   [x, y] = [x, y].map((value) => Math.max(-reach, Math.min(reach, value)));
   for (const [name, slider] of Object.entries(sliders)) cards.style.setProperty(`--${name}`, slider.value);
   cards.style.setProperty("--x", `${100 * x}%`);
   cards.style.setProperty("--y", `${100 * y}%`);
+  document.dispatchEvent(new CustomEvent("viewchange", { detail }));
 }
 
 /** By a share of what is in view. */
@@ -23,10 +25,10 @@ export function pan(across, down) {
 
 function nudge(name, step) {
   sliders[name].valueAsNumber += step;
-  apply();
+  apply({ aroundCursor: name === "zoom" });
 }
 
-function reset() {
+export function reset() {
   for (const slider of Object.values(sliders)) slider.value = 1;
   apply();
 }
@@ -35,20 +37,17 @@ export const viewKeys = {
   "+": () => nudge("zoom", 0.5), "=": () => nudge("zoom", 0.5), "-": () => nudge("zoom", -0.5),
   b: () => nudge("brightness", -0.1), n: () => nudge("brightness", 0.1),
   c: () => nudge("contrast", -0.1), v: () => nudge("contrast", 0.1),
-  w: () => pan(0, 0.1), a: () => pan(0.1, 0), s: () => pan(0, -0.1), d: () => pan(-0.1, 0),
-  r: reset,
 };
 
-for (const slider of Object.values(sliders)) {
-  slider.addEventListener("input", apply);
+for (const [name, slider] of Object.entries(sliders)) {
+  slider.addEventListener("input", () => apply({ aroundCursor: name === "zoom" }));
   // After the mouse, the arrow keys go back to answering.
   slider.addEventListener("pointerup", () => slider.blur());
 }
 document.getElementById("reset").addEventListener("click", reset);
 cards.addEventListener("wheel", (event) => {
+  if (event.target.closest(".scrolling")) return;
   event.preventDefault();
-  // Over volumes the wheel turns slices, and zooms with Ctrl.
-  if (document.body.classList.contains("volumes") && !event.ctrlKey) return;
   const box = event.target.closest(".card")?.getBoundingClientRect();
   const before = zoom();
   sliders.zoom.valueAsNumber *= event.deltaY < 0 ? 1.15 : 1 / 1.15;
@@ -60,3 +59,5 @@ cards.addEventListener("wheel", (event) => {
   apply();
 }, { passive: false });
 apply();
+// Or Enter would press that button again.
+document.addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());

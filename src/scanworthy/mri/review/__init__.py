@@ -1,0 +1,1 @@
+"""`mri review`: people decide on a cohort's scans, in a browser."""
