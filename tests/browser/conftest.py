@@ -1,20 +1,36 @@
 import shutil
+from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import sync_playwright
 
 
+def installed(*names):
+    executable = next(filter(None, map(shutil.which, names)), None)
+    assert executable, f"The browser tests need {names[0]} on PATH."
+    return executable
+
+
 @pytest.fixture(scope="module")
-def browser():
-    executable = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    assert executable, "The browser tests need chromium on PATH."
+def playwright():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=executable, args=["--disable-quic"])
+        yield playwright
 
 
-@pytest.fixture
-def page(browser):
-    context = browser.new_context(viewport={"width": 1280, "height": 720}, has_touch=True)
+@pytest.fixture(scope="module")
+def browser(playwright):
+    executable = installed("chromium", "chromium-browser", "google-chrome")
+    return playwright.chromium.launch(executable_path=executable, args=["--disable-quic"])
+
+
+@pytest.fixture(scope="module")
+def firefox(playwright):
+    return playwright.firefox.launch(channel="moz-firefox", executable_path=installed("firefox", "firefox-esr"))
+
+
+@contextmanager
+def page_without_errors(browser, **options):
+    context = browser.new_context(viewport={"width": 1280, "height": 720}, **options)
     errors = []
     context.on("weberror", lambda error: errors.append(error.error))
     yield context.new_page()
@@ -23,5 +39,12 @@ def page(browser):
 
 
 @pytest.fixture
-def any_page(page):
-    return page
+def page(browser):
+    with page_without_errors(browser, has_touch=True) as page:
+        yield page
+
+
+@pytest.fixture(params=["browser", "firefox"], ids=["chromium", "firefox"])
+def any_page(request):
+    with page_without_errors(request.getfixturevalue(request.param)) as page:
+        yield page

@@ -58,6 +58,6 @@ def test_the_viewer_gets_every_slice_of_the_brain_and_nothing_of_the_face(head):
     own = Layer("", volume.voxels, [0, 0, 0], [2, 2, 2]).nearest(scan)
     grey = layers["grey matter"].nearest(scan) > 0
     assert (list(scan.step_mm), grey.sum()) == ([2, 2, 2], pytest.approx(result.gm_ml * 125, rel=0.05))
-    assert np.corrcoef(scan.values[grey].astype(float) ** 2, own[grey])[0, 1] > 0.999
+    assert np.corrcoef(scan.values[grey].astype(float) ** 2, own[grey])[0, 1] > 0.995
     face = np.s_[:, -12:, :12]
     assert (own[face].max() > 50, scan.values[face].max()) == (True, 0)

@@ -24,7 +24,7 @@ _PURE = 0.9
 _SKIN = 0.25  # Of the brain's brightness.
 _MASKED_SHARE = 0.95
 _FEWEST_VOXELS = 100
-_MOST_FITTED = 4000
+_MOST_FITTED = 15_000  # Of each tissue.
 _SHADING_DEGREE = 2
 _MOST_OBLONG = 1.9
 
@@ -187,6 +187,7 @@ def _evenly_lit(values: np.ndarray, *tissues: np.ndarray) -> list[np.ndarray]:
     )
     sample = values.ravel()[indices].astype(float)
     terms = np.column_stack([shapes, np.eye(len(tissues))[kinds]])
-    weights = np.linalg.lstsq(terms, np.log(np.maximum(sample, 0.05 * sample.mean())))[0]
+    logs = np.log(np.maximum(sample, 0.05 * sample.mean()))
+    weights = np.linalg.lstsq(terms.T @ terms, terms.T @ logs)[0]
     sample /= np.exp(shapes @ weights[: shapes.shape[1]])
     return [sample[kinds == kind] for kind in range(len(tissues))]

@@ -21,7 +21,7 @@ def test_a_setting_deviates_only_from_its_own_site_and_contrast():
 
 def test_a_site_that_changed_its_protocol_halfway_is_named():
     rows = [made_up_row(n, "C", voxel_mm=("1x1x1", "1x0.997x1", "1x1x1.2", "1x1x1.2")[n % 4]) for n in range(8)]
-    assert texts(rows) == ["Site C has no usual voxel size for T1w: 1x1x1.2 in 4, 1x1x1 in 4"]
+    assert texts(rows) == ["Site C has no usual voxel size for T1w: 1x1x1 in 4, 1x1x1.2 in 4"]
 
 
 def test_an_outlier_is_one_within_its_site():

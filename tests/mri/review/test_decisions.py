@@ -154,4 +154,4 @@ def test_an_export_of_the_earlier_page_finds_its_scans_in_a_renamed_folder(tmp_p
 def test_one_bad_row_stops_a_whole_import(tmp_path, folder, run, row):
     (file := tmp_path / "d.csv").write_text(f"scan_id,decision,time\n0000000000000000,accept,\n{row}\n")
     status, printed = run("mri", "review", folder, "--import", file)
-    assert (status, "Row 3" in printed.err, read_decisions(folder)) == (1, True, None)
+    assert (status, "Row 3" in printed.err, read_decisions(folder)) == (2, True, None)
