@@ -5,26 +5,21 @@ import itertools
 import shutil
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 from timing import SCANWORTHY, measure
 
+from scanworthy.mri.cohort.layout import Layout
 from scanworthy.mri.cohort.page import write_index
-from scanworthy.tables.reading import read_table
+from scanworthy.mri.cohort.table import CohortTable
 
 PAINTED = "() => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path)
 scans = sorted((parser.parse_args().data.resolve() / "ixi" / "images").iterdir())
-
-
-def number(text):
-    try:
-        return float(text)
-    except ValueError:
-        return text
 
 
 with tempfile.TemporaryDirectory() as scratch:
@@ -45,10 +40,8 @@ with tempfile.TemporaryDirectory() as scratch:
             flush=True,
         )
 
-    rows = [
-        {name: number(cell) for name, cell in row.cells.items()} for row in read_table(out / "scans.tsv", ("path",))
-    ]
-    print("\n| rows | writing s | opening s | sorting ms | filtering ms | deciding ms |\n" + "| --- " * 6 + "|")
+    checked = CohortTable.load(Layout(out))
+    print("\n| rows | writing s | opening s | sorting ms | filtering ms |\n" + "| --- " * 5 + "|")
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-quic"]).new_page()
 
@@ -59,15 +52,10 @@ with tempfile.TemporaryDirectory() as scratch:
             return time.perf_counter() - start
 
         for repeats in (1, 10):
-            many = [row | {"id": str(index), "site": f"site {index % 7}"} for index, row in enumerate(rows * repeats)]
-            writing = seconds(write_index, many, ["site"], len(many), out / "index.html")
+            many = [row | {"site": f"site {index % 7}"} for index, row in enumerate(checked.rows * repeats)]
+            cohort = replace(checked, rows=many, metadata=["site"], site="site", total=len(many))
+            writing = seconds(write_index, cohort, out / "index.html")
             opening = seconds(page.goto, (out / "index.html").as_uri())
-            sorting, filtering = (
-                seconds(page.dispatch_event, "[data-sort=path]", "click"),
-                seconds(page.fill, "#search", "sub-0"),
-            )
-            page.click("#start")
-            deciding = seconds(page.keyboard.press, "a")
-            print(
-                f"| {len(many):,} | {writing:.2f} | {opening:.2f} | {1000 * sorting:.0f} | {1000 * filtering:.0f} | {1000 * deciding:.0f} |"
-            )
+            sorting = seconds(page.dispatch_event, "[data-sort=path]", "click")
+            filtering = seconds(page.fill, "[name=search]", "sub-0")
+            print(f"| {len(many):,} | {writing:.2f} | {opening:.2f} | {1000 * sorting:.0f} | {1000 * filtering:.0f} |")

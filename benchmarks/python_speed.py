@@ -18,8 +18,11 @@ from timing import write_clip
 from scanworthy import fetal, mri
 from scanworthy.images.frames.read import read_frames
 from scanworthy.images.volumes.nifti import write_nifti
-from scanworthy.images.volumes.read import read_volume
+from scanworthy.images.volumes.read import read_volume, single_source
 from scanworthy.mri.page import write_scan_page
+from scanworthy.mri.protocol import read_protocol
+from scanworthy.mri.standard_metrics import measure_standard_metrics
+from scanworthy.mri.view import stored_view
 from scanworthy.tables.reading import read_table
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -77,10 +80,14 @@ with tempfile.TemporaryDirectory() as scratch:
 
     result, picture = mri.check(folder / "head.nii.gz"), np.asarray(Image.open(still))
     assert result.maps, result.reason
+    series = single_source(data / "mri-files" / "philips-mprage-dicom")
     (folder / "labels.csv").write_text("image,grade\n" + "a.png,1\n" * 100_000)
     calls = {
         "`mri.check`, a 1 mm head": lambda: mri.check(folder / "head.nii.gz"),
+        "of that, the standard metrics": lambda: measure_standard_metrics(head, result.assessment),
+        "of that, the protocol, if from DICOM": lambda: read_protocol(series),
         "its page": lambda: write_scan_page(result, result.row(), "head", folder / "page.html"),
+        "its layers for the viewer": lambda: stored_view(result).packed(),
         "its nine maps, written": lambda: [
             write_nifti(result.maps.compact(name), folder / "map.nii.gz") for name in result.maps
         ],

@@ -12,6 +12,7 @@ options = parser.parse_args()
 SCRIPTS = {
     "mri_check_speed": [options.data, *(["--mrqy-python", options.mrqy_python] if options.mrqy_python else [])],
     "cohort_speed": [options.data],
+    "review_speed": [options.data],
     "picture_speed": [options.data],
     "python_speed": [options.data],
     "simulator_speed": [],
