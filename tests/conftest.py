@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["OMP_NUM_THREADS"] = "1"  # For pytest's workers, which have a core each.
 
 from scanworthy import cli
 from scanworthy.mri.cohort.demo import SAMPLE

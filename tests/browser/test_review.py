@@ -59,7 +59,7 @@ def test_no_slip_of_the_hand_decides_a_scan_unseen_or_changes_a_decision(folder,
         see(page, "c")
         page.keyboard.type("k")
         see(page, "b")
-        page.keyboard.type("rus")
+        page.keyboard.type("rs")
         assert "Press E" in page.inner_text("#notice")
         assert stored(folder) == [("a", "reject", "noise", "a grain, =1+1"), ("b", "accept", "", "")]
         page.keyboard.type("e")
@@ -70,6 +70,20 @@ def test_no_slip_of_the_hand_decides_a_scan_unseen_or_changes_a_decision(folder,
         page.keyboard.press("Control+z")
         see(page, "b", 0)
         assert page.inner_text("#decided") == "You said accept"
+
+
+def test_a_team_shares_the_scans_out_and_keeps_its_drafts(folder, page):
+    with ReviewServer(folder, "first", "second") as server:
+        page.goto(server.links["second"])
+        see(page, "a", 0)
+        page.check("#share")
+        see(page, "b")
+        page.keyboard.type("it is a scar", delay=50)  # Without M first.
+        page.keyboard.type("3j")
+        see(page, "c", 0)
+        page.keyboard.press("ArrowLeft")
+        see(page, "b", 0)
+        assert (page.inner_text("#tags [aria-pressed=true]"), stored(folder)) == ("blur 3", [])
 
 
 def test_the_viewer_opens_on_the_finding_and_its_planes_are_linked(folder, any_page):

@@ -80,4 +80,5 @@ def test_a_heads_metrics_follow_noise_and_not_units_padding_or_masked_air(head):
     assert of(1000 * np.pad(voxels, 9)) == pytest.approx(own, rel=0.02)
     assert all(worse[name] < own[name] for name in ("snr_wm", "snr_gm", "cnr", "fber"))
     assert all(worse[name] > own[name] for name in ("cjv", "efc"))
-    assert masked == pytest.approx(own | {"efc": None, "fber": None}, rel=0.03)
+    assert (masked.pop("efc"), masked.pop("fber")) == (None, None)
+    assert masked == pytest.approx({name: own[name] for name in masked}, rel=0.03)

@@ -55,7 +55,7 @@ def test_decisions_reach_the_table_the_lists_and_the_page(folder, client):
     decide(client, "bo", 3, "reject")
     publish(Layout(folder))
     assert column(folder / "scans.tsv", "decision") == ["accept", "disputed", "", "reject"]
-    assert column(folder / "scans.tsv", "best_run") == ["true", "false", "false", "false"]
+    assert column(folder / "scans.tsv", "best_run") == ["false", "false", "true", "false"]
     lists = [column(folder / "review" / f"{name}.tsv", "path") for name in ("keep", "exclude", "unsettled")]
     assert [[path[-5] for path in paths] for paths in lists] == [["0", "2"], ["3"], ["1"]]
     assert column(folder / "review" / "ratings.csv", "mean_rating") == ["4", "2.5", "1"]
@@ -132,6 +132,23 @@ def test_an_edited_table_of_decisions_is_taken_in_and_an_older_one_changes_nothi
     )
     assert run("mri", "review", folder, "--import", old)[0] == 0
     assert [(row["reviewer"], row["decision"]) for row in read_rows(own)] == [("Ann", "reject")]
+
+
+def test_an_older_copy_brings_back_nothing_that_was_corrected_or_undone(tmp_path, folder, client, run):
+    decide(client, "ann", 0, "accept")
+    last = decide(client, "ann", 1, "unsure").json()["last"]
+    publish(Layout(folder))
+    copy = shutil.copy(own := folder / "decisions.tsv", tmp_path)
+    client.post("/review/ann/undo", json={"key": "ann's own", "entry": last["id"]})
+    publish(Layout(folder))
+    own.write_text(own.read_text().replace("accept", "reject"))
+    assert "--import" in run("mri", "review", folder)[1].err
+    for file in (own, copy):
+        assert run("mri", "review", folder, "--import", file)[0] == 0
+    assert column(own, "decision") == ["reject"]
+    (tmp_path / "d.csv").write_text("path,decision\nscan0.nii,undecided")
+    assert run("mri", "review", folder, "--import", tmp_path / "d.csv", "--reviewer", "Ann")[0] == 0
+    assert column(own, "decision") == []
 
 
 def test_an_export_of_the_earlier_page_finds_its_scans_in_a_renamed_folder(tmp_path, run):

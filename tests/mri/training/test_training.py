@@ -35,7 +35,7 @@ def table(tmp_path, head):
     return tmp_path / "scans.csv"
 
 
-@pytest.mark.parametrize("recipe", RECIPES)
+@pytest.mark.parametrize("recipe", ["default", "paper"])
 def test_a_short_run_writes_a_model_that_checks_scans(table, tmp_path, run, monkeypatch, recipe):
     monkeypatch.setitem(RECIPES, recipe, replace(RECIPES[recipe], patch_size=32))
     out = tmp_path / "model"

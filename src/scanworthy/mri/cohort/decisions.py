@@ -12,6 +12,7 @@ from scanworthy.mri.cohort.layout import LOG
 
 FORMAT_VERSION = 1
 CHOICES = ("accept", "reject", "unsure")
+WITHDRAWN = "undecided"
 COLUMNS = ("scan_id", "path", "reviewer", "decision", "artefacts", "comment", "time")
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS log (
@@ -64,7 +65,7 @@ class Log(Database):
                 standing.append(entry)
             else:
                 standing[:] = [earlier for earlier in standing if earlier.id != entry.undoes]
-            if standing:
+            if standing and standing[-1].decision != WITHDRAWN:
                 of_scan[entry.reviewer] = standing[-1]
             else:
                 of_scan.pop(entry.reviewer, None)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from scanworthy.batch.records import RECORDS, Records
+from scanworthy.errors import InputError
 from scanworthy.files import short_digest
 from scanworthy.images.volumes.sources import Source
 from scanworthy.outputs import Outputs
@@ -76,7 +77,13 @@ class Layout:
         self.outputs.claim(TABLE, rb"^path\tseries\tverdict\treason\tquality\t[^\n]*\tgm_ml_high\treport")
         self.outputs.claim_page(INDEX, "Brain MRI check", report)
         for name in lists or ((DECISIONS, *LISTS) if (self.root / LOG).exists() else ()):
-            self.outputs.claim(name)
+            try:
+                self.outputs.claim(name)
+            except InputError as error:
+                if name != DECISIONS:
+                    raise
+                advice = f"take it in with `scanworthy mri review {self.root} --import {error.source}`, or delete it."
+                raise InputError(error.source, f"This was edited, or made elsewhere; {advice}") from None
 
 
 def _short(stem: str) -> str:

@@ -1,13 +1,12 @@
 """The page of many brain MRIs."""
 
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from scanworthy.artefacts import ARTEFACTS
-from scanworthy.mri.cohort.sites import Row, notice
+from scanworthy.mri.cohort.sites import Row, is_flagged, notice
 from scanworthy.mri.protocol import PROTOCOL
 from scanworthy.mri.standard_metrics import STANDARD_METRICS
 from scanworthy.mri.verdict import SEVERE, VISIBLE, worst_scans_first
@@ -66,13 +65,11 @@ def _label(value: object) -> str:
 
 
 def _notices(table: "CohortTable") -> list[Row]:
-    def having(verdicts: Sequence[str], decisions: Sequence[str]) -> list[int]:
-        return [n for n, row in enumerate(table.rows) if row["verdict"] in verdicts and row["decision"] in decisions]
-
+    undecided = [(n, row) for n, row in enumerate(table.rows) if not row["decision"]]
     unsettled = [n for n, row in enumerate(table.rows) if row["decision"] in ("disputed", "unsure")]
     counted = [
-        notice(having(["error"], [""]), "cannot be read", "cannot be read"),
-        notice(having(["fail", "review"], [""]), "is", "are", "flagged and undecided"),
+        notice([n for n, row in undecided if row["verdict"] == "error"], "cannot be read", "cannot be read"),
+        notice([n for n, row in undecided if is_flagged(row)], "is", "are", "flagged and undecided"),
         notice(unsettled, "is", "are", "disputed, or left unsure"),
     ]
     return [one for one in (*table.notices, *counted) if one["scans"]]

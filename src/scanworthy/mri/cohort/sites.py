@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from scanworthy.mri.protocol import NAMES, PROTOCOL
+from scanworthy.mri.protocol import PROTOCOL
 
 Row = dict[str, Any]
 Key = TypeVar("Key", bound=Hashable)
@@ -21,7 +21,10 @@ _VOXEL = re.compile("x".join([r"(\d+\.?\d*)"] * 3))
 _SETTINGS = dict(
     zip(
         PROTOCOL,
-        ("voxel size", "repetition time", "echo time", "inversion time", "flip angle", "field strength", *NAMES),
+        (
+            *("voxel size", "repetition time", "echo time", "inversion time", "flip angle", "field strength"),
+            *("scanner", "coil", "software version"),
+        ),
         strict=True,
     )
 )
@@ -56,7 +59,7 @@ MEASURES = {
     "cjv": Measure(1, 0.08),
     "wm2max": Measure(0, 0.12),
     "efc": Measure(1, 0.08),
-    "fber": Measure(-1, 0.5),
+    "fber": Measure(-1, 0.5, "has more signal in the air"),
     "fwhm_mm": Measure(1, 0.06),
     "gm_ml": Measure(0, 0.1),
 }
@@ -110,8 +113,16 @@ def compare(rows: Sequence[Row]) -> list[Row]:
             "protocol_deviation": "; ".join(deviations.get(index, ())),
             "outlier": " ".join(outliers.get(index, ())),
         }
-    notices += [notice(scans, "has", "have", f"another {words}") for words, scans in deviating.items()]
+    elsewhere = set(deviating.get("scanner", ()))  # Whatever else differs on another scanner is no news.
+    for words, scans in deviating.items():
+        if words == "scanner" or not elsewhere.issuperset(scans):
+            notices.append(notice(scans, "has", "have", f"another {words}"))
     return notices + [notice(list(outliers), "is an outlier", "are outliers", "among similar scans")] * bool(outliers)
+
+
+def is_flagged(row: Row) -> bool:
+    """Whether reviewers are asked about it."""
+    return row["verdict"] != "pass" or bool(row["outlier"] or row["protocol_deviation"])
 
 
 def notice(scans: Sequence[int], one: str, many: str, rest: str = "") -> Row:
@@ -155,7 +166,9 @@ def _worse_sites(rows: Sequence[Row], values: dict[str, np.ndarray]) -> Iterator
             # The lower median, so that one poor scan of two does not speak for its site.
             if np.quantile(_distances(own, others, measure), 0.5, method="lower") > 1 + _FAR / np.sqrt(len(own)):
                 medians = (np.exp(np.median(some)) if measure.is_ratio else np.median(some) for some in (own, others))
-                findings.setdefault(measure.is_said, "{} {:.2g} against {:.2g}".format(name, *medians))
+                findings.setdefault(
+                    measure.is_said, "{} {:g} against {:g}".format(name, *(float(f"{m:.2g}") for m in medians))
+                )
         if len(findings) > 1:  # An artefact says more than the quality that it lowers.
             findings.pop(MEASURES["quality"].is_said, None)
         if findings:

@@ -94,7 +94,9 @@ def amend_page(layout: Layout, name: str, element: str, text: str) -> None:
 
 def _mark_best_runs(rows: Sequence[Row]) -> None:
     def merit(row: Row) -> tuple[int, int, float]:
-        return {"reject": -1, "accept": 1}.get(row["decision"], 0), VERDICTS.index(row["verdict"]), row["quality"]
+        # Nobody is asked about a scan that passes, so it is as good as accepted.
+        kept = {"reject": -1, "accept": 1, "pass": 1}.get(row["decision"] or row["verdict"], 0)
+        return kept, VERDICTS.index(row["verdict"]), row["quality"]
 
     for (visit, _), scans in grouped(rows, lambda row: (row["about"]["visit"], row["contrast"])).items():
         best = max(scans, key=lambda scan: merit(rows[scan]))

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from scanworthy.errors import UsageError
 from scanworthy.mri.cohort import sites
-from scanworthy.mri.cohort.decisions import CHOICES, Decision, Log, timestamp
+from scanworthy.mri.cohort.decisions import CHOICES, WITHDRAWN, Decision, Log, timestamp
 from scanworthy.mri.cohort.layout import DECISIONS, LISTS, Layout
 from scanworthy.mri.cohort.table import CohortTable, publish
 from scanworthy.progress import say
@@ -58,8 +58,8 @@ def import_decisions(folder: Path, file: Path, reviewers: Sequence[str]) -> bool
 
 
 def _decision(row: Row, scan_id: str, reviewer: str) -> Decision:
-    if (choice := row.given("decision").lower()) not in CHOICES:
-        raise row.error(f"the decision is one of {', '.join(CHOICES)}, not {choice!r}.")
+    if (choice := row.given("decision").lower()) not in (*CHOICES, WITHDRAWN):
+        raise row.error(f"the decision is one of {', '.join(CHOICES)} or {WITHDRAWN}, not {choice!r}.")
     try:
         time = row.given("time") and timestamp(datetime.fromisoformat(row.given("time")))
     except (ValueError, OverflowError):
@@ -82,14 +82,21 @@ def _store(log: Log, made: Sequence[tuple[Row, Decision]]) -> Counter[str]:
             except UsageError as error:
                 raise row.error(str(error)) from None
             latest[one.scan_id, name] = replace(one, reviewer=name)
+        logged = {(entry.scan_id, entry.reviewer, entry.time, *_said(entry)) for entry in log.entries}
         for key, one in latest.items():
-            if (now := log.of(*key)) and _said(now) == _said(one):
+            now = log.of(*key)
+            if _said(now) == _said(one) if now else one.decision == WITHDRAWN:
                 counts["here already"] += 1
-            elif now and one.time and one.time < now.time:
-                counts["passed over for a later one by the same reviewer"] += 1
+            elif (*key, one.time, *_said(one)) in logged or (now and one.time and one.time < now.time):
+                counts["passed over, as its reviewer has changed or undone it since"] += 1
+            elif now:
+                say(f"{now.path}: {one.reviewer}'s {now.decision} is now {one.decision}.")
+                # An edited row keeps its time, though it was decided later.
+                log.append(replace(one, time="" if one.time == now.time else one.time))
+                counts["taken in place of an earlier one"] += 1
             else:
                 log.append(one)
-                counts["taken in place of an earlier one by the same reviewer" if now else "taken"] += 1
+                counts["taken"] += 1
     return counts
 
 
@@ -106,10 +113,13 @@ class _ScanFinder:
         folders = zip(*(_parts(row["path"])[:-1] for row in rows), strict=False)
         shared = len(list(itertools.takewhile(lambda names: len(set(names)) == 1, folders)))
         self._paths, self._by_ending = {_parts(row["path"]) for row in known}, defaultdict(set)
+        self._by_part: dict[tuple[tuple[str, ...], str | None], set[str]] = defaultdict(set)
         for row in known:
-            for ending in (_parts(row["path"]), _parts(row["path"])[shared:]):
-                for series in (row["series"], None):
+            for series in (row["series"], None):
+                for ending in ((parts := _parts(row["path"])), parts[shared:]):
                     self._by_ending[ending, series].add(row["scan_id"])
+                for start in range(len(parts)):
+                    self._by_part[parts[start:], series].add(row["scan_id"])
 
     def find_each(self, rows: Sequence[Row]) -> list[tuple[Row, str]]:
         """With "" where there is no such scan, or where two paths end alike and so only seem to be one scan."""
@@ -128,7 +138,8 @@ class _ScanFinder:
                 raise row.error(f"{id!r} is no scan_id; a spreadsheet may have taken it for a number.")
             return id
         parts, series = _parts(unescaped(row.given("path"))), unescaped(row.given("series")) or None
-        ids = next(filter(None, (self._by_ending.get((parts[n:], series)) for n in range(len(parts)))), ())
+        longer = (self._by_ending.get((parts[n:], series)) for n in range(len(parts)))
+        ids = next((found for found in longer if found), set()) or self._by_part.get((parts, series), set())
         return next(iter(ids)) if len(ids) == 1 else ""
 
 

@@ -78,7 +78,8 @@ def create_app(session: Session, links: Links, host_names: Collection[str] = ())
 
     @app.get("/review/{token}/queue")
     def queue(token: str) -> JSONResponse:
-        return JSONResponse(session.queue(reviewer(token)))
+        name, team = reviewer(token), list(links.reviewers)
+        return JSONResponse(session.queue(name) | {"team": len(team), "place": team.index(name)})
 
     @app.get("/review/{token}/scans/{scan_id}")
     def facts(token: str, scan_id: str) -> Response:

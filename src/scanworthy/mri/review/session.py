@@ -31,7 +31,7 @@ class Session:
         for row in (table.rows[index] for index in worst_scans_first(table.rows)):
             if row["scan_id"]:
                 self.scans.setdefault(row["scan_id"], row)
-        self.flagged = {id for id, row in self.scans.items() if is_flagged(row)}
+        self.flagged = {id for id, row in self.scans.items() if sites.is_flagged(row)}
         self._ranges, self._log, self._lock = sites.usual_ranges(table.rows), Log(layout.root), threading.Lock()
 
     def close(self) -> None:
@@ -101,10 +101,6 @@ class Session:
             "taken": {id: bool(log.current[id].keys() - {reviewer}) for id in touched},
             "last": _for_page(last),
         }
-
-
-def is_flagged(row: Row) -> bool:
-    return row["verdict"] != "pass" or bool(row["outlier"] or row["protocol_deviation"])
 
 
 def _for_page(one: Decision | None) -> dict[str, Any] | None:

@@ -155,6 +155,7 @@ export const viewerKeys = {
 for (const [id, key] of Object.entries({ plane: "p", air: "g", cross: "h" })) {
   document.getElementById(id).addEventListener("click", viewerKeys[key]);
 }
+document.getElementById("reset").addEventListener("click", () => changeView({ air: false }));
 document.addEventListener("viewchange", ({ detail }) => {
   if (detail?.aroundCursor) view.focus = [...view.offset];
   drawSoon();

@@ -71,4 +71,5 @@ export const factKeys = {
   },
 };
 
+$("reset").addEventListener("click", () => changeView({ overlay: ($("overlay").value = "") }));
 $("overlay").addEventListener("change", () => changeView({ overlay: $("overlay").value }));

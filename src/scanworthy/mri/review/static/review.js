@@ -3,27 +3,35 @@
 import { element, factKeys, showFacts } from "./facts.js";
 import { request } from "./request.js";
 import { keepOnly, scan } from "./scans.js";
-import { reset, viewKeys } from "./view.js";
+import { viewKeys } from "./view.js";
 import { createViewer, showViewers, viewerKeys } from "./viewer.js";
 
 // Nobody judges a scan this fast: a decision so soon after it shows was meant for the last one.
 const PAUSE_MS = 500;
+// A decision key this soon after a letter that means nothing here is part of a word.
+const TYPING_MS = 1200;
 const AHEAD = 3;
 
 const $ = (id) => document.getElementById(id);
 const cohort = { scans: [], flagged: new Set(), own: {}, taken: {}, last: null, since: 0 };
-const visited = [];
-let current = null, shownAt = Infinity, changing = false, saving = false, retry = null, turn = 0;
+const visited = [], drafts = new Map();
+let current = null, shownAt = Infinity, changing = false, saving = false, retry = null, turn = 0, typedAt = -Infinity;
 
 const listed = () => cohort.scans.filter((id) => $("which").value === "all" || cohort.flagged.has(id));
 const isOpen = (id) => !cohort.own[id] && !($("share").checked && cohort.taken[id]);
 const isLocked = () => Boolean(cohort.own[current]) && !changing;
 const tagged = () => [...$("tags").querySelectorAll("[aria-pressed=true]")].map((button) => button.value);
 
+/** When a team shares the scans out, each takes their turn's first, and then the others' from the far end. */
+function inOrder() {
+  const scans = listed(), isOwn = (_, index) => index % cohort.team === cohort.place;
+  return $("share").checked ? [...scans.filter(isOwn), ...scans.filter((id, index) => !isOwn(id, index)).reverse()] : scans;
+}
+
 /** The undecided scans after the current one, and then those that were skipped. */
 function upcoming() {
-  const at = cohort.scans.indexOf(current), after = new Set(cohort.scans.slice(at + 1));
-  const open = listed().filter((id) => id !== current && isOpen(id));
+  const scans = inOrder(), after = new Set(scans.slice(scans.indexOf(current) + 1));
+  const open = scans.filter((id) => id !== current && isOpen(id));
   return [...open.filter((id) => after.has(id)), ...open.filter((id) => !after.has(id))];
 }
 
@@ -44,13 +52,14 @@ function notify(text, problem = false) {
 async function show(id, { note = "", draft = null, back = false } = {}) {
   const own = ++turn;
   if (current && id !== current && !back) visited.push(current);
+  if (current && !cohort.own[current]) drafts.set(current, { artefacts: tagged().join(" "), comment: $("comment").value });
   [current, shownAt, changing, retry] = [id ?? null, Infinity, false, null];
   history.replaceState(null, "", `#${id ?? ""}`);
   $("cards").replaceChildren(element("p", { textContent: id ? "Loading…" : finishedText() }));
   for (const name of ["verdict", "path"]) $(name).textContent = "";
   document.body.classList.add("finished");
   document.body.dataset.scan = "";
-  fillIn(draft ?? cohort.own[id]);
+  fillIn(draft ?? cohort.own[id] ?? drafts.get(id));
   notify(note);
   if (!id) return keepOnly([]);
   try {
@@ -125,9 +134,14 @@ const hasBeenSeen = (event) => event.timeStamp - shownAt >= PAUSE_MS;
 
 function decide(decision, event) {
   if (isLocked()) return notify("You have decided this scan. Press E first to change that.");
+  if (event.type === "keydown" && event.timeStamp - typedAt < TYPING_MS) return notify("To write a comment, press M first.");
   if (!hasBeenSeen(event)) return;
+  const said = `Last: ${decision}, ${$("path").textContent.split(" · ")[0].split(/[\\/]/).pop()}`;
   const body = { scan_id: current, decision, artefacts: tagged(), comment: $("comment").value, replaces: cohort.own[current]?.id ?? null };
-  save("decision", body, () => show(upcoming()[0]));
+  save("decision", body, () => {
+    $("last").textContent = said;
+    show(upcoming()[0]);
+  });
 }
 
 const actions = {
@@ -144,7 +158,12 @@ const actions = {
   },
   undo() {
     const { last } = cohort;
-    if (last) save("undo", { entry: last.id }, () => show(last.scan_id, { note: `Your “${last.decision}” on this scan is undone.`, draft: cohort.own[last.scan_id] ? null : last }));
+    if (!last) return;
+    save("undo", { entry: last.id }, () => {
+      $("last").textContent = "";
+      if (visited.at(-1) === last.scan_id) visited.pop();
+      show(last.scan_id, { note: `Your “${last.decision}” on this scan is undone.`, draft: cohort.own[last.scan_id] ? null : last, back: true });
+    });
   },
   next: () => show(upcoming()[0] ?? (current && isOpen(current) ? current : null)),
   back: () => visited.length && show(visited.pop(), { back: true }),
@@ -153,7 +172,7 @@ const actions = {
 const toggleTag = (button) => button && !button.disabled && button.setAttribute("aria-pressed", button.getAttribute("aria-pressed") !== "true");
 const repeatingKeys = { ...viewKeys, ...viewerKeys, arrowup: viewerKeys["."], arrowdown: viewerKeys[","] };
 const singleKeys = {
-  ...factKeys, x: reset,
+  ...factKeys, x: () => $("reset").click(),
   a: actions.accept, r: actions.reject, s: actions.unsure, e: actions.change,
   arrowright: actions.next, j: actions.next, arrowleft: actions.back, k: actions.back,
   m: () => $("comment").focus(),
@@ -166,6 +185,7 @@ document.addEventListener("keydown", (event) => {
   if (event.repeat && key === "enter") return event.preventDefault(); // It would press a button again and again.
   if (event.altKey || (key.startsWith("arrow") && event.target.matches("select, [type=range]"))) return;
   const action = command ? key === "z" && !event.shiftKey && actions.undo : repeatingKeys[key] ?? singleKeys[key];
+  if (!command && /^[\p{L} ]$/u.test(key) && (!action || event.timeStamp - typedAt < TYPING_MS)) typedAt = event.timeStamp;
   if (!action) return;
   event.preventDefault();
   if (action === repeatingKeys[key] || (!event.repeat && !saving)) action(event);
@@ -176,7 +196,14 @@ for (const [id, action] of Object.entries(actions)) {
 $("retry").addEventListener("click", () => retry?.());
 document.addEventListener("change", ({ target }) => target.matches("select, [type=checkbox]") && target.blur());
 for (const id of ["which", "share"]) {
-  $(id).addEventListener("change", () => (saving || (current && isOpen(current) && listed().includes(current)) ? refresh() : show(listed().find(isOpen))));
+  const control = $(id), setting = id === "share" ? "checked" : "value";
+  control[setting] = JSON.parse(sessionStorage.getItem(id)) ?? control[setting];
+  control.addEventListener("change", () => {
+    sessionStorage.setItem(id, JSON.stringify(control[setting]));
+    const stays = id === "which" && current && isOpen(current) && listed().includes(current);
+    if (saving || stays) refresh();
+    else show(inOrder().find(isOpen));
+  });
 }
 addEventListener("hashchange", () => !saving && start());
 addEventListener("beforeunload", (event) => saving && event.preventDefault());
@@ -184,14 +211,15 @@ addEventListener("beforeunload", (event) => saving && event.preventDefault());
 async function start(note = "") {
   try {
     const state = await request(`${location.pathname}/queue`), asked = location.hash.slice(1);
-    Object.assign(cohort, { scans: state.scans, flagged: new Set(state.flagged), reviewer: state.reviewer });
+    Object.assign(cohort, { scans: state.scans, flagged: new Set(state.flagged), reviewer: state.reviewer, team: state.team, place: state.place });
+    $("share").parentElement.hidden = state.team < 2;
     takeIn(state);
     saving = false;
     if (!cohort.flagged.size) $("which").value = "all";
     $("tags").replaceChildren(...state.artefacts.map((name, index) =>
       element("button", { value: name, onclick: (event) => toggleTag(event.currentTarget) }, `${name} `, element("kbd", {}, index + 1))));
     $("agreement").href = location.pathname.replace("/review/", "/agreement/");
-    show(cohort.scans.includes(asked) ? asked : listed().find(isOpen), { note });
+    show(cohort.scans.includes(asked) ? asked : inOrder().find(isOpen), { note });
   } catch (error) {
     retry = () => start(note);
     notify(error.message, true);
