@@ -11,6 +11,7 @@ from pathlib import Path
 import av
 import nrrd
 import numpy as np
+from PIL import Image, ImageDraw
 from pydicom import Dataset, FileMetaDataset, dcmread, uid
 from scipy import ndimage
 
@@ -187,3 +188,14 @@ def fetal_head(seed):
     tissue = np.where(radius < 1, 28, 45) * np.exp(4 * ndimage.gaussian_filter(rng.normal(size=x.shape), (4, 9)))
     echo = ndimage.gaussian_filter((tissue + 190 * skull + 70 * midline) * rng.rayleigh(0.8, x.shape), (0.6, 1.6))
     return (echo * (np.abs(x) < 0.75 * (y + 260))).clip(0, 255).astype(np.uint8)
+
+
+def screen(*panes):
+    """A scanner's whole screen, with a banner and lettering round each (pixels, left, top)."""
+    pen = ImageDraw.Draw(picture := Image.new("L", (1120, 640)))
+    pen.rectangle((0, 0, 1120, 44), 70)
+    pen.text((10, 10), "Secret, Name   ID 0012345   12.03.2021", 255, font_size=20)
+    pen.text((10, 110), "Gn 4  MI 1.1\n" * 9, 230, font_size=16)
+    for pixels, left, top in panes:
+        picture.paste(Image.fromarray(pixels), (left, top))
+    return picture

@@ -15,8 +15,8 @@ Seed = Annotated[int, Option(min=0, max=2**32, help="The same input and seed giv
 CropBox = Annotated[
     str | None,
     Option(
-        metavar="LEFT,TOP,RIGHT,BOTTOM",
-        help="The part to keep, in pixels or with %. Models and studies keep theirs.",
+        metavar="auto|LEFT,TOP,RIGHT,BOTTOM",
+        help="The part to keep: the ultrasound sector, or a box in pixels or with %. Models and studies keep theirs.",
     ),
 ]
 Jobs = Annotated[int | None, Option(min=1, max=512, help="Worker processes.  [default: one for each allowed core]")]

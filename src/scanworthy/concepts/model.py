@@ -1,7 +1,7 @@
 """Running a trained concept model on a picture."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -9,13 +9,16 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from scanworthy.concepts.appearance import Appearance, measure
 from scanworthy.concepts.schema import OTHER, Schema
 from scanworthy.images.frames.preprocessing import is_blank, letterboxed
+from scanworthy.images.frames.sectors import Sector, find_sectors, largest_sector
 from scanworthy.models.folder import GRAPH, read_model, using_manifest
 from scanworthy.models.runtime import Runtime, onnx_runtime
 
 KIND = "concepts"
-_SURE, _CUT_OFF, _SLACK = 0.9, 0.75, 1.35
+_SURE, _CUT_OFF = 0.9, 0.75
+_SPOT_CELLS = 5
 
 
 @dataclass(frozen=True)
@@ -37,9 +40,10 @@ class Axes:
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """`conclusion` is OTHER for a picture that is blank or unlike those the model learnt from.
+    """`conclusion` is OTHER for a picture that is blank or not `familiar`: unlike those the model learnt from.
 
-    `axes` holds the structures that were found. Every property runs from 0 to 1.
+    `axes` holds the structures that were found, and `landmarks` where those that were seen lie. Every property runs
+    from 0 to 1. `sector` is the part that was read, if the model looks for one and found it.
     """
 
     conclusion: str
@@ -47,21 +51,33 @@ class Reading:
     properties: Mapping[str, float]
     axes: Mapping[str, Axes]
     size: tuple[int, int]
+    landmarks: Mapping[str, list[tuple[float, float]]]
+    familiar: bool
+    sector: Sector | None
+    appearance: Appearance
     _masks: Mapping[str, np.ndarray] = field(repr=False)
     _box: tuple[float, float, float, float] = field(repr=False)
 
     def mask(self, structure: str) -> np.ndarray:
         """Where the structure lies, (height, width) on the picture's own pixels."""
-        soft = Image.fromarray(self._masks[structure]).resize(self.size, Image.Resampling.BICUBIC, self._box)
+        left, top, right, bottom = self.sector.box if self.sector else (0, 0, *self.size)
+        part = Image.fromarray(self._masks[structure])
+        soft = Image.new("F", self.size)
+        soft.paste(part.resize((right - left, bottom - top), Image.Resampling.BICUBIC, self._box), (left, top))
         return (np.asarray(soft) > 0.5) & (structure in self.axes)
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """`usual` has, for each conclusion and each measure of `Appearance`, its quantiles at USUAL_SHARES."""
+
     runtime: Runtime
     schema: Schema
     canvas: tuple[int, int]
-    familiar_distance: float
+    finds_sector: bool
+    familiar_distance: float = math.inf
+    cut_off_distance: float = math.inf
+    usual: Mapping[str, Mapping[str, Sequence[float]]] = field(default_factory=dict, repr=False)
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> "Model":
@@ -72,32 +88,69 @@ class Model:
                 onnx_runtime(graphs[GRAPH], threads=1),
                 Schema.from_manifest(manifest["schema"]),
                 tuple(manifest["preprocessing"]["canvas"]),
-                manifest["calibration"]["familiar_distance"],
+                manifest["preprocessing"]["sector"],
+                **manifest["calibration"],
             )
 
     def read(self, picture: Image.Image) -> Reading:
-        inputs, schema = letterboxed(picture, self.canvas), self.schema
+        """Of a split screen, the larger pane."""
+        return self._read(picture, largest_sector(picture) if self.finds_sector else None)
+
+    def read_panes(self, picture: Image.Image) -> list[Reading]:
+        """One, or one for each pane of a split screen."""
+        sectors: Sequence[Sector | None] = find_sectors(picture) if self.finds_sector else []
+        return [self._read(picture, sector) for sector in sectors or [None]]
+
+    def _read(self, picture: Image.Image, sector: Sector | None) -> Reading:
+        part, origin = (sector.cut(picture), sector.box[:2]) if sector else (picture, (0, 0))
+        inputs, schema = letterboxed(part, self.canvas), self.schema
         out = {name: values[0] for name, values in self.runtime(inputs).items()}
         conclusion = schema.conclusions[out["chances"].argmax()]
         properties = dict(zip(schema.properties, out["features"].tolist(), strict=True))
-        # Anatomy that is surely there and partly out of view is odd for a known reason, and deserves its low score.
-        cut_off = properties.get(f"{conclusion}_visible", 0) > _SURE and properties[f"{conclusion}_in_view"] < _CUT_OFF
-        limit = self.familiar_distance * (_SLACK if cut_off else 1)
-        familiar = out["distances"] <= limit and not is_blank(inputs["pixels"])
+        limit = self.cut_off_distance if is_cut_off(conclusion, properties) else self.familiar_distance
+        familiar = bool(out["distances"] <= limit) and not is_blank(inputs["pixels"])
         extent = inputs["extent"][0]
-        corner, scale = (self.canvas - extent) // 2, float(max(picture.size) / extent.max())
-        axes = {
-            name: Axes(*(scale * (row[:4] - [*corner, 0, 0])).tolist(), math.degrees(row[4]))  # type: ignore[call-arg]
-            for name, row in zip(schema.structures, out["axes"], strict=True)
-            if row[2]
-        }
+        corner, scale = (self.canvas - extent) // 2, float(max(part.size) / extent.max())
         cells = out["masks"].shape[2] / self.canvas[0]
+
+        def placed(point: np.ndarray) -> tuple[float, float]:
+            return tuple((origin + scale * (point - corner)).tolist())
+
+        found = {name: row for name, row in zip(schema.structures, out["axes"], strict=True) if row[2]}
+        masks = dict(zip((*schema.structures, *schema.landmarks), out["masks"], strict=True))
         return Reading(
             conclusion if familiar else OTHER,
             dict(zip(schema.conclusions, out["chances"].tolist(), strict=True)),
             properties,
-            axes,
+            {
+                name: Axes(*placed(row[:2]), float(scale * row[2]), float(scale * row[3]), math.degrees(row[4]))
+                for name, row in found.items()
+            },
             picture.size,
-            dict(zip(schema.structures, out["masks"], strict=True)),
+            {
+                name: [placed(peak / cells) for peak in _peaks(masks[name], 1 + (owner in schema.lines))]
+                for name, owner in schema.landmarks.items()
+                if owner in found and masks[name].max() > 0.5
+            },
+            familiar,
+            sector,
+            measure(inputs["pixels"][0], found.get(conclusion), conclusion not in schema.lines),
+            masks,
             tuple((cells * np.concatenate([corner, corner + extent])).tolist()),
         )
+
+
+def is_cut_off(conclusion: str, properties: Mapping[str, float]) -> bool:
+    """Anatomy that is surely there and partly out of view is odd for a known reason, and deserves its low score."""
+    return properties.get(f"{conclusion}_visible", 0) > _SURE and properties[f"{conclusion}_in_view"] < _CUT_OFF
+
+
+def _peaks(mask: np.ndarray, most: int) -> Iterator[np.ndarray]:
+    """The middles of the strongest spots, in cells."""
+    down, across = np.indices(mask.shape) + 0.5
+    for _ in range(most):
+        if mask.flat[top := mask.argmax()] <= 0.5:
+            return
+        spot = mask * (np.hypot(across - across.flat[top], down - down.flat[top]) < _SPOT_CELLS)
+        yield np.array([(spot * across).sum(), (spot * down).sum()]) / spot.sum()
+        mask = mask - spot

@@ -1,6 +1,6 @@
 """The names of what a concept model finds, reads, measures and concludes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 OTHER = "other"
@@ -12,19 +12,19 @@ class Schema:
     """`lines` are the structures that are one line, as a femur is, and not a region.
 
     `labelled` maps each of the user's properties to the structure without which it is zero, or to "".
-    The last conclusion is OTHER.
+    `landmarks` maps each small feature to the structure that holds it. The last conclusion is OTHER.
     """
 
     structures: tuple[str, ...]
     lines: tuple[str, ...]
     labelled: dict[str, str]
     conclusions: tuple[str, ...]
+    landmarks: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def from_manifest(cls, fields: dict[str, Any]) -> "Schema":
-        return cls(
-            tuple(fields["structures"]), tuple(fields["lines"]), fields["labelled"], tuple(fields["conclusions"])
-        )
+        fields = fields | {name: tuple(fields[name]) for name in ("structures", "lines", "conclusions")}
+        return cls(**fields)
 
     @property
     def read(self) -> dict[str, str]:
@@ -34,4 +34,5 @@ class Schema:
 
     @property
     def properties(self) -> tuple[str, ...]:
-        return (*self.read, *(f"{name}_{measure}" for name in self.structures for measure in _MEASURED))
+        measured = (f"{name}_{measure}" for name in self.structures for measure in _MEASURED)
+        return (*self.read, *measured, *(f"{name}_visible" for name in self.landmarks))

@@ -1,5 +1,7 @@
 """Fetal ultrasound: from a concept model's reading to a plane, criteria and a score."""
 
-from scanworthy.fetal.pipeline import Result, check
+from scanworthy.fetal.clips import best
+from scanworthy.fetal.pipeline import check
+from scanworthy.fetal.result import Result
 
-__all__ = ["Result", "check"]
+__all__ = ["Result", "best", "check"]

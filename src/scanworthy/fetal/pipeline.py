@@ -1,53 +1,32 @@
 """Stills and clips, frame by frame."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
 from os import PathLike
 from pathlib import Path
 
-from scanworthy.concepts import OTHER, Axes, Model
-from scanworthy.errors import InputError
-from scanworthy.fetal.criteria import Criterion, judge, score
-from scanworthy.images.frames.frame import Crop, Frame
-from scanworthy.images.frames.freezes import frozen_frames, with_freeze_numbers
+from scanworthy.concepts import OTHER, Model, Reading
+from scanworthy.errors import InputError, UsageError
+from scanworthy.fetal import biometry, clips
+from scanworthy.fetal.criteria import judge, of_picture, score
+from scanworthy.fetal.result import BIOMETRY_PLANES, PLANES, Result
+from scanworthy.images.frames.frame import AUTO, Crop, Frame
+from scanworthy.images.frames.freezes import Glance, with_glances
 from scanworthy.images.frames.pictures import Picture, frames_of, listed
 from scanworthy.models.folder import SHIPPED
 
 SHIPPED_MODEL = SHIPPED / "fetal"
-PLANES = ("head", "abdomen", "femur", "thorax")
-_OUTLINED = PLANES[:3]
-
-
-@dataclass(frozen=True)
-class Result:
-    """A frame's plane, and what applies to that plane; the rest is None.
-
-    Lengths and `points` (the ends of the long axis, then of any short one) are on the stored picture's own grid.
-    `axes` is on the picture as it was judged: cropped, with square pixels.
-    """
-
-    plane: str
-    frame: int | None = None
-    time_s: float | None = None
-    frozen: bool = False
-    score: float | None = None
-    p_transthalamic: float | None = None
-    long_axis_px: float | None = None
-    short_axis_px: float | None = None
-    magnification: float | None = None
-    angle_deg: float | None = None
-    axes: Axes | None = None
-    criteria: tuple[Criterion, ...] = ()
-    properties: Mapping[str, float] = field(default_factory=dict, repr=False, hash=False)
-    points: tuple[tuple[float, float], ...] = ()
+NO_PICTURE = "no ultrasound picture was found"
+_FAULTS = {"sharp": "blurred", "low noise": "noisy", "gain": "too dark or too bright"}
+_PIXEL_MM = (0.005, 5)
 
 
 def load_model(folder: str | PathLike[str]) -> Model:
     model = Model.load(folder)
     planes, structures = set(model.schema.conclusions), set(model.schema.structures)
-    if not planes <= {*PLANES, OTHER} or not planes & set(_OUTLINED) <= structures:
+    if not planes <= {*PLANES, OTHER} or not planes & set(BIOMETRY_PLANES) <= structures:
         raise InputError(folder, f"A fetal model concludes among {', '.join(PLANES)}, and outlines the first three.")
     return model
 
@@ -56,27 +35,51 @@ _shipped_model = cache(load_model)
 
 
 def check(
-    images: Picture | Iterable[Picture], *, model: Model | str | Path | None = None, crop: str | None = None
+    images: Picture | Iterable[Picture],
+    *,
+    model: Model | str | Path | None = None,
+    crop: str | None = None,
+    pixel_mm: float | None = None,
 ) -> list[Result]:
-    """A result for each still and each frame of a clip, in order. A bad file raises InputError."""
+    """A result for each still and each frame of a clip, in order; of a split screen, for each pane.
+
+    `pixel_mm` serves for files that state no scale. A bad file raises InputError.
+    """
     if not isinstance(model, Model):
         model = _shipped_model(SHIPPED_MODEL) if model is None else load_model(model)
+    box = checked_options(model, crop, pixel_mm)
+    return [result for image in listed(images) for result in check_frames(frames_of(image, box), model, pixel_mm)]
+
+
+def checked_options(model: Model, crop: str | None, pixel_mm: float | None) -> Crop | None:
+    """The crop to read files with."""
+    if pixel_mm is not None and not _PIXEL_MM[0] <= pixel_mm <= _PIXEL_MM[1]:
+        raise UsageError(f"A pixel's size is in millimetres, from {_PIXEL_MM[0]} to {_PIXEL_MM[1]}, not {pixel_mm}.")
     box = Crop.parse(crop) if crop else None
-    return [result for image in listed(images) for result in check_frames(frames_of(image, box), model)]
+    return None if box == AUTO and model.finds_sector else box
 
 
-def check_frames(frames: Iterable[Frame], model: Model) -> Iterator[Result]:
+def check_frames(frames: Iterable[Frame], model: Model, pixel_mm: float | None = None) -> list[Result]:
     """The frames of one still or clip."""
-    results, holds = zip(*((_judge(frame, model), hold) for frame, hold in with_freeze_numbers(frames)), strict=True)
-    return (replace(result, frozen=bool(frozen)) for result, frozen in zip(results, frozen_frames(holds), strict=True))
+    judged: list[list[Result]] = []
+    glances: list[Glance] = []
+    for frame, glance in with_glances(frames):
+        if glances and glance.hold == glances[-1].hold:
+            judged.append(clips.repeated(judged[-1], frame.index, frame.time_s))
+        else:
+            scaled = replace(frame, pixel_mm=frame.pixel_mm or (pixel_mm and pixel_mm * frame.spacing[1]))
+            panes = [_judge(scaled, reading, model) for reading in model.read_panes(frame.picture)]
+            judged.append([replace(one, pane=pane) for pane, one in enumerate(panes)] if panes[1:] else panes)
+        glances.append(glance)
+    return clips.in_context(judged, glances)
 
 
-def _judge(frame: Frame, model: Model) -> Result:
-    reading = model.read(frame.picture)
+def _judge(frame: Frame, reading: Reading, model: Model) -> Result:
     plane, properties, axes = reading.conclusion, reading.properties, reading.axes.get(reading.conclusion)
-    if plane == OTHER or (plane in _OUTLINED and axes is None):
-        return Result(OTHER, frame.index, frame.time_s)
-    judged = judge(plane, properties)
+    if plane == OTHER or (plane in BIOMETRY_PLANES and axes is None):
+        chance = reading.chances[OTHER] if plane == OTHER and reading.familiar else None
+        return Result(OTHER, frame.index, frame.time_s, p_plane=chance, reason=_why_other(reading, model))
+    judged = judge(plane, properties, reading.appearance, model.usual.get(plane, {}))
     ends = axes.points()[: 2 if plane in model.schema.lines else 4] if axes else []
     points = tuple(frame.stored_point(*end) for end in ends)
     return Result(
@@ -84,13 +87,32 @@ def _judge(frame: Frame, model: Model) -> Result:
         frame.index,
         frame.time_s,
         score=score(judged, reading.chances[plane]),
+        p_plane=reading.chances[plane],
         p_transthalamic=properties.get("transthalamic") if plane == "head" else None,
         long_axis_px=math.dist(*points[:2]) if points else None,
         short_axis_px=math.dist(*points[2:]) if points[2:] else None,
-        magnification=axes.long_px / frame.picture.width if axes else None,
+        magnification=properties[f"{plane}_magnification"] if axes else None,
         angle_deg=abs(axes.angle_deg) if axes else None,
         axes=axes,
         points=points,
         criteria=tuple(judged),
         properties=properties,
+        biometry_mm=biometry.measure(plane, axes, frame.pixel_mm)
+        if plane in BIOMETRY_PLANES and axes and frame.pixel_mm
+        else {},
+        landmarks={name: spots for name, spots in reading.landmarks.items() if model.schema.landmarks[name] == plane},
     )
+
+
+def _why_other(reading: Reading, model: Model) -> str:
+    if model.finds_sector and not reading.sector:
+        return NO_PICTURE
+    if reading.conclusion != OTHER:
+        reason = f"it looks like the {reading.conclusion}, but no outline was found"
+    else:
+        reason = "it is none of the known planes" if reading.familiar else "it is unlike the training pictures"
+    missed = [
+        {one.name for one in of_picture(reading.appearance, usual) if not one.met} for usual in model.usual.values()
+    ]
+    faults = [fault for name, fault in _FAULTS.items() if missed and all(name in names for names in missed)]
+    return f"{reason}, and is {' and '.join(faults)}" if faults else reason

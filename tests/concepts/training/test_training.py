@@ -5,15 +5,17 @@ import numpy as np
 import pytest
 import torch
 from builders import read_rows, speckle
+from lightning_fabric import Fabric
 from PIL import Image
 from skimage import draw, measure
 
 import scanworthy
 from scanworthy.concepts.training import shapes
 from scanworthy.concepts.training.batches import Batches
-from scanworthy.concepts.training.dataset import load_dataset
+from scanworthy.concepts.training.dataset import Labels, load_dataset
 from scanworthy.concepts.training.objectives import property_loss
 from scanworthy.concepts.training.outlines import from_calipers
+from scanworthy.concepts.training.stages import Run
 from scanworthy.errors import InputError
 
 STRUCTURES = ["ring=255", "bone=FL"]
@@ -61,11 +63,15 @@ def table(tmp_path_factory):
         lines.append(",".join([f"{index}.png", cells[0], f"{index:03}", *cells[1:]]))
     (folder / "calipers.csv").write_text("\n".join(calipers))
     (folder / "data.csv").write_text("\n".join(lines))
+    marks = "".join(f"{index}.png,dot,ring,48,40,6\n" for index in range(1, 24, 2))
+    (folder / "landmarks.csv").write_text("image,landmark,structure,x,y,radius\n" + marks)
     return folder / "data.csv"
 
 
 def test_what_is_known_of_each_row_and_how_it_moves_with_the_picture(table):
-    data = load_dataset(table, table.with_name("calipers.csv"), STRUCTURES, ["clear@ring", "side"], 0)
+    data = load_dataset(
+        table, Labels(table.with_name("calipers.csv"), None, STRUCTURES, ["clear@ring", "side"]), False, 0
+    )
     assert data.schema.labelled == {"clear": "ring", "side_left": "", "side_right": ""}
     assert (data.schema.conclusions, data.schema.lines) == (("bone", "ring", "other"), ("bone",))
     kinds = {(case.conclusion, str(case.visible), tuple(case.masks)) for case in data.training + data.validation}
@@ -80,7 +86,7 @@ def test_what_is_known_of_each_row_and_how_it_moves_with_the_picture(table):
 
 def test_properties_can_be_learnt_without_any_outline(table):
     table.with_name("plain.csv").write_text("image,bright\n0.png,yes\n1.png,No\n2.png,\n")
-    data = load_dataset(table.with_name("plain.csv"), None, [], ["bright"], 0)
+    data = load_dataset(table.with_name("plain.csv"), Labels(properties=["bright"]), False, 0)
     batch = Batches(data.training + data.validation, data.schema, torch.device("cpu")).draw(np.random.default_rng(0))
     assert {str(value) for value in batch.read[batch.conclusions < 0, -1].tolist()} == {"0.0", "1.0", "nan"}
 
@@ -97,17 +103,28 @@ def test_a_bad_table_is_refused_by_its_row(table, row, message):
     Image.new("L", (9, 9), 1).save(table.with_name("small.png"))
     table.with_name("bad.csv").write_text(f"image,mask\n{row}\n2.png,")
     with pytest.raises(InputError, match=message):
-        load_dataset(table.with_name("bad.csv"), None, [], [], 0)
+        load_dataset(table.with_name("bad.csv"), Labels(), False, 0)
+
+
+def test_training_works_in_mixed_precision(table, tmp_path, encoder):
+    labels = Labels(table.with_name("calipers.csv"), table.with_name("landmarks.csv"), STRUCTURES)
+    fabric = Fabric(accelerator="cpu", precision="bf16-mixed")
+    run = Run(load_dataset(table, labels, False, 0), str(encoder), 1, 0, fabric, tmp_path)
+    run.concluder(run.properties())
+    assert [math.isfinite(curve[-1]["validation_loss"]) for curve in run.curves.values()] == [True] * 3
 
 
 def test_a_trained_model_is_an_encoder_whose_properties_explain_and_can_be_corrected(table, tmp_path, run, encoder):
     options = ["--encoder", encoder, "--steps", 4, "--property", "clear@ring", "--property", "side"]
+    options += ["--landmarks", table.with_name("landmarks.csv"), "--sector"]
     structures = [word for option in STRUCTURES for word in ("--structure", option)]
     status, printed = run("concepts", "train", table, "--out", tmp_path / "concepts", *options, *structures)
     assert status == 0, printed.err
     stages = [row["stage"] for row in read_rows(tmp_path / "concepts" / "learning-curves.csv")]
     assert stages == ["observer", "conceiver", "concluder"]
     reading = scanworthy.concepts.Model.load(tmp_path / "concepts").read(Image.open(table.with_name("1.png")))
+
+    assert 0 <= reading.properties["dot_visible"] <= 1
 
     table.with_name("grades.csv").write_text("image,grade\n" + "".join(f"{n}.png,{n % 2}\n" for n in range(24)))
     assert (

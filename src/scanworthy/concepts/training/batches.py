@@ -12,16 +12,22 @@ from scanworthy.concepts.schema import Schema
 from scanworthy.concepts.training import views
 from scanworthy.concepts.training.dataset import Case
 from scanworthy.concepts.training.decoys import draw_decoy
+from scanworthy.concepts.training.erasing import core_of, disc_mask, erased
 
 SIZE = 24
-_DECOY_SHARE = 0.22
-_SHADOW_SHARE = 0.2
+_DECOY_SHARE = 0.16
+_SHADOW_SHARE = 0.15
+_HOLLOW_SHARE, _ERASED_SHARE, _CALIPERS_SHARE = 0.08, 0.22, 0.12
+_FEWEST_OF_A_KIND = 30
 _MIDDLE = np.hypot(views.X / views.CANVAS[0] - 0.5, views.Y / views.CANVAS[1] - 0.5) < 0.3
 
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """`masks`, and `read` (the schema's), are NaN where unknown. `extents` are as `letterboxed` gives them."""
+    """`masks` (of the structures, then the landmarks) and `read` (the schema's) are NaN where unknown.
+
+    `extents` are as `letterboxed` gives them.
+    """
 
     pixels: Tensor
     extents: Tensor
@@ -38,9 +44,11 @@ class Batches:
     def __init__(self, cases: Sequence[Case], schema: Schema, device: torch.device) -> None:
         self._cases, self._schema, self._device = cases, schema, device
         # A large source with few kinds of label must not drown a small one with many.
-        kinds = [(case.conclusion, tuple(case.masks), np.isnan(case.labels).tobytes()) for case in cases]
+        kinds = [(c.conclusion, c.source, tuple(c.masks), np.isnan(c.labels).tobytes()) for c in cases]
         sizes = Counter(kinds)
-        weights = np.array([sizes[kind] ** -0.7 for kind in kinds])
+        weights = np.array([max(sizes[kind], _FEWEST_OF_A_KIND) ** -0.7 for kind in kinds])
+        # Landmarks are the hardest to learn, and decoys teach `other` too.
+        weights *= [2 if c.landmarks else 0.6 if c.conclusion == len(schema.conclusions) - 1 else 1 for c in cases]
         self._cumulative = np.cumsum(weights) / weights.sum()
         self._outlined = [[case for case in cases if index in case.masks] for index in range(len(schema.structures))]
 
@@ -57,17 +65,46 @@ class Batches:
         # With most of the anatomy gone, nobody could say what the picture shows.
         while min(view.in_view.values(), default=1) < 0.45 and rng.uniform() < 0.97:
             view = views.draw_view(case, rng)
-        masks = _blank_masks(np.where(case.visible == 0, 0, np.nan))
-        in_view = np.full(len(masks), np.nan)
+        pixels, landmarks, labels = self._with_erasures(view, case.labels, rng)
+        unshadowed, shadow = 1.0, np.zeros_like(pixels)
+        region = np.asarray(sum(view.masks.values())) if view.masks else _MIDDLE
+        if rng.uniform() < _SHADOW_SHARE:
+            shadow = views.draw_shadow(region, rng)
+            pixels, unshadowed = pixels * (1 - shadow), np.exp(-4 * np.sum(shadow * region) / (np.sum(region) + 1))
+        if rng.uniform() < _CALIPERS_SHARE:
+            pixels = views.with_calipers(pixels, region, rng)
+        count = len(case.visible)
+        masks = _blank_masks(np.append(np.where(case.visible == 0, 0, np.nan), [np.nan] * len(self._schema.landmarks)))
+        in_view = np.full(count, np.nan)
         for index, mask in view.masks.items():
             masks[index], in_view[index] = views.cells(mask), np.clip(2.2 * view.in_view[index] - 1.2, 0, 1)
-        pixels, unshadowed = view.pixels, 1.0
-        if rng.uniform() < _SHADOW_SHARE:
-            region = sum(view.masks.values()) if view.masks else _MIDDLE
-            shadow = views.draw_shadow(np.asarray(region), rng)
-            pixels, unshadowed = pixels * (1 - shadow), np.exp(-4 * np.sum(shadow * region) / (np.sum(region) + 1))
-        read = np.concatenate([case.visible, in_view, [unshadowed], case.labels])
+        for index, discs in landmarks.items():
+            masks[count + index] = views.cells(disc_mask(discs) * view.inside * (shadow < 0.7))
+        read = np.concatenate([case.visible, in_view, [unshadowed], labels])
         return self._row(pixels, view.inside, masks, read, case.conclusion, rng)
+
+    def _with_erasures(
+        self, view: views.View, labels: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, dict[int, np.ndarray], np.ndarray]:
+        """At times without a landmark; or without all that a structure holds, whose properties are then zero."""
+        schema, pixels, landmarks, chance = self._schema, view.pixels, dict(view.landmarks), rng.uniform()
+        for index, anatomy in view.masks.items():
+            name = schema.structures[index]
+            own = [n for n, owner in enumerate(schema.landmarks.values()) if owner == name]
+            seen = [n for n in own if len(landmarks.get(n, ()))]
+            if own and chance < _HOLLOW_SHARE and name not in schema.lines:
+                pixels = erased(pixels, core := core_of(anatomy, rng), rng, around=core)
+                landmarks |= dict.fromkeys(own, np.zeros((0, 3)))
+                labels = np.where([owner == name for owner in schema.labelled.values()], 0, labels)
+            elif seen and chance > 1 - _ERASED_SHARE:
+                discs = landmarks[chosen := seen[rng.integers(len(seen))]]
+                gone = np.isin(range(len(discs)), rng.integers(len(discs), size=rng.integers(1, 3)))
+                # A line that merely ends sooner has a clear end still, so its end fades out.
+                widening, edge = (rng.uniform(2, 3.5), 20) if name in schema.lines else (rng.uniform(1.5, 2), 3)
+                hole = disc_mask(discs[gone], widening, edge) * view.inside
+                within = view.inside if name in schema.lines else anatomy
+                pixels, landmarks[chosen] = erased(pixels, hole, rng, around=within * (1 - hole)), discs[~gone]
+        return pixels, landmarks, labels
 
     def _decoy(self, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
         outlined = self._outlined[rng.integers(len(self._outlined))]
@@ -76,7 +113,7 @@ class Batches:
         count, schema = len(self._schema.structures), self._schema
         labels = [np.nan if owner else 0 for owner in schema.labelled.values()]
         read = np.array([*[0] * count, *[np.nan] * (count + 1), *labels])
-        masks = _blank_masks(np.full(count, 0 if is_empty else np.nan))
+        masks = _blank_masks(np.array([0 if is_empty else np.nan] * count + [np.nan] * len(schema.landmarks)))
         return self._row(pixels, inside, masks, read, len(schema.conclusions) - 1, rng)
 
     @staticmethod

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from scanworthy.concepts.schema import Schema
 from scanworthy.concepts.training import shapes
 from scanworthy.training.standardising import Standardiser
 
@@ -33,7 +34,8 @@ class Reader(nn.Module):
         self.head = nn.Conv1d(sum(self.widths[2:]), properties, 1)
 
     def stages(self, picture: Tensor) -> list[Tensor]:
-        return self.backbone(((picture - 0.25) / 0.22).contiguous(memory_format=torch.channels_last))
+        level = picture.float().square().mean(dim=(2, 3), keepdim=True).sqrt()  # So that gain changes little.
+        return self.backbone((picture / (level + 0.02) - 0.8).contiguous(memory_format=torch.channels_last))
 
     def read(self, stages: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         """Logits, and an embedding of the texture at stride 16. The last stage has learnt to ignore too much."""
@@ -45,14 +47,17 @@ class Reader(nn.Module):
 
 
 class Observer(Reader):
-    """A picture (n, 1, height, width), from 0 to 1, to mask logits, property logits and an embedding."""
+    """A picture (n, 1, height, width), from 0 to 1, to mask logits, property logits and an embedding.
 
-    def __init__(self, backbone: Any, structures: int, properties: int) -> None:
+    The masks are of the structures, and then of the landmarks.
+    """
+
+    def __init__(self, backbone: Any, masks: int, properties: int) -> None:
         super().__init__(backbone, properties)
         above = (*_DECODER_WIDTHS[1:], _DECODER_WIDTHS[-1])
         self.lateral = nn.ModuleList(_conv(a, b, 1) for a, b in zip(self.widths, above, strict=True))
         self.merge = nn.ModuleList(_conv(a, b, 3) for a, b in zip(above, _DECODER_WIDTHS, strict=True))
-        self.mask_head = nn.Conv2d(_DECODER_WIDTHS[0], structures, 3, padding=1)
+        self.mask_head = nn.Conv2d(_DECODER_WIDTHS[0], masks, 3, padding=1)
         nn.init.constant_(self.mask_head.bias, -3)  # type: ignore[arg-type]
 
     def forward(self, picture: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -73,6 +78,7 @@ class Conceiver(Reader):
 
     def forward(self, picture: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         with torch.autocast(picture.device.type, enabled=False):
+            picture, masks = picture.float(), masks.float()  # bfloat16 cannot tell neighbouring pixels' places apart.
             grid = _close_up(masks.amax(dim=1, keepdim=True))
             picture, masks = (functional.grid_sample(x, grid, align_corners=False) for x in (picture, masks))
             picture = picture + self.mask_stem(masks)
@@ -92,29 +98,46 @@ def _close_up(anatomy: Tensor) -> Tensor:
     return 2 * torch.stack(places, dim=-1) - 1
 
 
-class Properties(nn.Module):
-    """The first two stages. Properties are those that are read, then six measured ones for each structure.
+class Landmarks(nn.Module):
+    """From all the observer's mask logits, and the structures' masks, to a logit of each landmark's being seen."""
 
-    The first that are read say whether each structure is visible. `owners` gives, for each that is read, the
-    structure without which it is zero, or -1. An axis is `lengths_per_sd` times its mask's SD.
+    owners: Tensor
+    is_line: Tensor
+
+    def __init__(self, schema: Schema) -> None:
+        super().__init__()
+        owners = schema.landmarks.values()
+        self.register_buffer("owners", torch.tensor([*map(schema.structures.index, owners)], dtype=torch.long), False)
+        self.register_buffer(
+            "is_line", torch.tensor([owner in schema.lines for owner in owners], dtype=torch.bool), False
+        )
+
+    def forward(self, mask_logits: Tensor, masks: Tensor) -> Tensor:
+        return shapes.peaks(mask_logits[:, masks.shape[1] :], masks[:, self.owners], self.is_line)
+
+
+class Properties(nn.Module):
+    """The first two stages. Properties are in the schema's order, in which whether each structure is visible leads.
+
+    `owners` gives, for each that is read, the structure without which it is zero, counted from 1.
     """
 
     lengths_per_sd: Tensor
     owners: Tensor
 
-    def __init__(
-        self, observer: nn.Module, conceiver: nn.Module, lengths_per_sd: Sequence[float], owners: Sequence[int]
-    ) -> None:
+    def __init__(self, observer: nn.Module, conceiver: nn.Module, schema: Schema) -> None:
         super().__init__()
-        self.observer, self.conceiver = observer, conceiver
+        self.observer, self.conceiver, self.landmarks = observer, conceiver, Landmarks(schema)
+        # A bar of length L has an SD of L / sqrt(12), and an ellipse one of L / 4.
+        lengths_per_sd = [12**0.5 if name in schema.lines else 4.0 for name in schema.structures]
         self.register_buffer("lengths_per_sd", torch.tensor(lengths_per_sd))
-        self.register_buffer("owners", torch.tensor(owners) + 1)
+        self.register_buffer("owners", torch.tensor([*map(("", *schema.structures).index, schema.read.values())]))
 
     def forward(self, pixels: Tensor, extent: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Properties, axes (x, y, long, short, angle; in pixels and radians), masks and an embedding."""
-        picture = pixels[:, None].float() / 255
+        picture, count = pixels[:, None].float() / 255, len(self.lengths_per_sd)
         mask_logits, first_logits, first_embedding = self.observer(picture)
-        soft = torch.sigmoid(mask_logits)
+        soft = torch.sigmoid(mask_logits[:, :count])
         masks = shapes.largest_parts(soft)
         # A small mask that the observer itself doubts must not draw the close-up away from the picture.
         believed = (first_logits[:, : masks.shape[1]] > 0) | (masks.mean(dim=(2, 3)) > _LARGE_SHARE)
@@ -132,6 +155,11 @@ class Properties(nn.Module):
         gates = functional.pad(found, (1, 0), value=1.0)[:, self.owners]
         axes = torch.stack([CELL * x, CELL * y, long, short, angle], dim=2) * found[..., None]
         properties = torch.cat([read * gates, measured.flatten(1)], dim=1)
+        if len(owners := self.landmarks.owners):
+            seen = torch.sigmoid(self.landmarks(mask_logits, masks)) * found[:, owners]
+            near = functional.max_pool2d(masks[:, owners], 5, 1, 2)
+            properties = torch.cat([properties, seen], dim=1)
+            masks = torch.cat([masks, torch.sigmoid(mask_logits[:, count:]) * near], dim=1)
         return properties, axes, masks, torch.cat([first_embedding, embedding], dim=1)
 
 
@@ -158,8 +186,9 @@ class Bottleneck(nn.Module):
 
     def forward(self, pixels: Tensor, extent: Tensor) -> tuple[Tensor, ...]:
         properties, axes, masks, embeddings = self.properties(pixels, extent)
+        return properties, axes, masks, *self.conclude(properties, embeddings)
+
+    def conclude(self, properties: Tensor, embeddings: Tensor) -> tuple[Tensor, Tensor]:
         chances = self.concluder(properties).softmax(dim=1)
-        likeliest, which = chances[:, :-1].max(dim=1)
-        distances = self.residuals.distances(self.residuals(embeddings - self.centres[which]))
-        # A picture that is concluded surely may lie up to a fifth further out, as a zoomed or shadowed one does.
-        return properties, axes, masks, chances, distances * (1.001 - likeliest) ** 0.025
+        residuals = self.residuals(embeddings - self.centres[chances[:, :-1].argmax(dim=1)])
+        return chances, self.residuals.distances(residuals)

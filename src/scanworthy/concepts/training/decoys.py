@@ -7,9 +7,10 @@ from PIL import Image
 from scipy import ndimage
 
 from scanworthy.concepts.training.dataset import Case
-from scanworthy.concepts.training.views import CANVAS, X, Y, draw_view, write_on
+from scanworthy.concepts.training.views import X, Y, draw_view, smooth_noise, smoothed, write_on
 
 Pick = Callable[[], Case]
+_THIN = 0.06  # Of the canvas: a bone takes less, and a section more.
 
 
 def draw_decoy(base: Case, pick: Pick, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, bool]:
@@ -18,9 +19,11 @@ def draw_decoy(base: Case, pick: Pick, rng: np.random.Generator) -> tuple[np.nda
     pixels, anatomy = view.pixels, sum(view.masks.values(), np.zeros_like(view.pixels)).clip(0, 1)
     if kind < 0.04:
         return _screen(rng), view.inside, True
+    if kind < 0.3 and 50 < anatomy.sum() < _THIN * anatomy.size:
+        return _in_beads(pixels, anatomy, rng) * view.inside, view.inside, True
     if kind < 0.66 and anatomy.sum() > 50:
-        soft = np.asarray(Image.fromarray(ndimage.gaussian_filter(anatomy[::4, ::4], 2.5)).resize(CANVAS))
-        hollow, core = kind < 0.56 and anatomy.mean() > 0.06, np.clip((soft - 0.8) * 7, 0, 1)
+        soft = smoothed(anatomy, 10)
+        hollow, core = kind < 0.56 and anatomy.mean() > _THIN, np.clip((soft - 0.8) * 7, 0, 1)
         solid = hollow and np.average(pixels, weights=core + 1e-9) > 0.95 * np.average(
             pixels, weights=(pixels > 0.04) + 1e-9
         )
@@ -32,17 +35,31 @@ def draw_decoy(base: Case, pick: Pick, rng: np.random.Generator) -> tuple[np.nda
         foreign *= np.clip((pixels * swapped).sum() / ((foreign * swapped).sum() + 1e-3), 0.5, 2)
         return (pixels + swapped * (foreign - pixels)) * view.inside, view.inside, not hollow
     if kind < 0.76:
-        moved = [grid + rng.uniform(9, 18) * _smooth_noise(rng, 36) for grid in (Y, X)]
+        moved = [grid + rng.uniform(9, 18) * smooth_noise(rng, 36) for grid in (Y, X)]
         return ndimage.map_coordinates(pixels, moved, order=1) * view.inside, view.inside, False
+    if kind < 0.84 and anatomy.mean() > _THIN:  # A piece of a section's wall can pass for a bone.
+        for _ in range(5):
+            piece = draw_view(base, rng, rng.uniform(1.6, 2.4), wander=0.3)
+            if 0.05 < min(piece.in_view.values()) < 0.3:
+                return piece.pixels, piece.inside, False
     inside = draw_view(pick(), rng, wander=0.4).inside
     return _patchwork(pick, rng, int(rng.integers(2, 5))) * inside, inside, False
+
+
+def _in_beads(pixels: np.ndarray, anatomy: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A long bone broken into rows of bright spots, as a spine or ribs are."""
+    band = np.clip(8 * smoothed(anatomy, 4) - 0.4, 0, 1)
+    phase = (X + 3 * smooth_noise(rng, 40)) * (2 * np.pi / rng.uniform(8, 20))
+    beads = band * np.clip(rng.uniform(0.3, 0.7) + 1.5 * np.sin(phase), 0, 1) * pixels
+    second_row = np.roll(beads, int(rng.choice([-1, 1]) * rng.uniform(10, 26)), 0) * (rng.uniform() < 0.6)
+    return np.maximum(pixels * (1 - rng.uniform(0.6, 0.85) * band), np.maximum(beads, second_row))
 
 
 def _with_pockets(pixels: np.ndarray, anatomy: np.ndarray, core: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A solid organ with a cluster of fluid pockets between walls, as a section at another level has."""
     radius, middle = np.sqrt(anatomy.sum() / np.pi), [np.average(grid, weights=anatomy) for grid in (X, Y)]
     x, y = (
-        grid - at + radius * (rng.normal(0, 0.15) + 0.07 * _smooth_noise(rng, 20))
+        grid - at + radius * (rng.normal(0, 0.15) + 0.07 * smooth_noise(rng, 20))
         for grid, at in zip((X, Y), middle, strict=True)
     )
     turns = rng.uniform(0, 7) + np.linspace(0, 2 * np.pi, rng.integers(3, 7), endpoint=False)
@@ -62,18 +79,13 @@ def _with_pockets(pixels: np.ndarray, anatomy: np.ndarray, core: np.ndarray, rng
 def _patchwork(pick: Pick, rng: np.random.Generator, count: int) -> np.ndarray:
     """Magnified pieces of several pictures, turned any way, with soft seams."""
     pieces = np.stack([draw_view(pick(), rng, rng.uniform(1.05, 2.1), wander=0.25).pixels for _ in range(count)])
-    weights = np.exp(5 * np.stack([_smooth_noise(rng, 48) for _ in range(count)]))
+    weights = np.exp(5 * np.stack([smooth_noise(rng, 48) for _ in range(count)]))
     return (pieces * weights).sum(axis=0) / weights.sum(axis=0)
-
-
-def _smooth_noise(rng: np.random.Generator, pixels_apart: float) -> np.ndarray:
-    knots = rng.standard_normal([2 + int(side / pixels_apart) for side in CANVAS[::-1]], dtype=np.float32)
-    return np.asarray(Image.fromarray(knots).resize(CANVAS, Image.Resampling.BICUBIC))
 
 
 def _screen(rng: np.random.Generator) -> np.ndarray:
     """Blank, noise or a menu."""
-    level = rng.uniform() ** 2 + rng.uniform(0, 0.3) * rng.integers(2) * _smooth_noise(rng, np.exp(rng.uniform(0, 4)))
+    level = rng.uniform() ** 2 + rng.uniform(0, 0.3) * rng.integers(2) * smooth_noise(rng, np.exp(rng.uniform(0, 4)))
     picture = Image.fromarray((255 * level).clip(0, 255).astype(np.uint8))
     write_on(picture, int(rng.integers(60) * rng.integers(2)), rng)
     return np.asarray(picture, np.float32) / 255

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from scanworthy.concepts.training.batches import Batches
+from scanworthy.concepts.training.bottleneck import Landmarks
 from scanworthy.concepts.training.shapes import largest_parts
 
 Network = Callable[..., Any]
@@ -28,28 +29,40 @@ def property_loss(logits: Tensor, targets: Tensor) -> Tensor:
 @dataclass(frozen=True)
 class Observing:
     batches: Batches
+    structures: int
+    landmarks: Landmarks
 
     def __call__(self, network: Network, rng: np.random.Generator, eps: float) -> dict[str, Tensor]:
         batch = self.batches.draw(rng)
-        mask_logits, logits, _ = network(batch.pictures)
+        mask_logits, logits, _ = (part.float() for part in network(batch.pictures))
         known, masks, found = ~batch.masks[:, :, 0, 0].isnan(), batch.masks.nan_to_num(), torch.sigmoid(mask_logits)
         errors = functional.binary_cross_entropy_with_logits(mask_logits, masks, reduction="none").mean(dim=(2, 3))
         drawn = masks.sum(dim=(2, 3)) > 1
         dices = 2 * (found * masks).sum(dim=(2, 3)) / ((found * found + masks * masks).sum(dim=(2, 3)) + 1e-3)
-        shortfall = ((1 - dices) * drawn).sum() / drawn.sum().clamp(min=1)
-        loss = 6 * (errors * known).mean() + 2 * shortfall + property_loss(logits, batch.read)
-        return {"loss": loss, "dice": 1 - shortfall}
+        shortfall, missed = (
+            ((1 - dices) * drawn)[:, part].sum() / drawn[:, part].sum().clamp(min=1)
+            for part in (slice(self.structures), slice(self.structures, None))
+        )
+        loss = 6 * (errors * known).sum() / known[:, : self.structures].numel() + 2 * shortfall
+        figures = {"loss": loss + property_loss(logits, batch.read), "dice": 1 - shortfall}
+        if len(self.landmarks.owners):
+            # The peak of a landmark's map is to be the chance that it is there.
+            peaks, is_there = (self.landmarks(maps, masks[:, : self.structures]) for maps in (mask_logits, masks - 0.5))
+            seen = property_loss(peaks, torch.where(known[:, self.structures :], (is_there > 0).float(), torch.nan))
+            figures |= {"loss": figures["loss"] + 0.7 * missed + 0.4 * seen, "landmark_dice": 1 - missed}
+        return figures
 
 
 @dataclass(frozen=True)
 class Conceiving:
     batches: Batches
+    structures: int
     observer: Network
 
     def __call__(self, network: Network, rng: np.random.Generator, eps: float) -> dict[str, Tensor]:
         batch = self.batches.draw(rng)
         with torch.no_grad():
-            masks = largest_parts(torch.sigmoid(self.observer(batch.pictures)[0]))
+            masks = largest_parts(torch.sigmoid(self.observer(batch.pictures)[0][:, : self.structures]))
         return {"loss": property_loss(network(batch.pictures, masks)[0], batch.read)}
 
 

@@ -1,4 +1,4 @@
-"""Where a structure lies in a picture, from a mask or from caliper points."""
+"""Where a structure lies in a picture, from a mask or from caliper points, and where its landmarks are."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -9,9 +9,12 @@ from PIL import Image, ImageDraw
 
 from scanworthy.errors import reading
 from scanworthy.progress import say
+from scanworthy.tables.columns import column_name
 from scanworthy.tables.reading import Row, read_numbers, read_table
 
 Calipers = dict[str, np.ndarray]  # Each measure's two points, (2, 2) in pixels.
+Discs = dict[str, np.ndarray]  # Each landmark's x, y and radius, (n, 3) in pixels.
+_DISC_COLUMNS = ("x", "y", "radius")
 _POINT_COLUMNS = ("x1", "y1", "x2", "y2")
 _SHORTEST_HALF = 0.01  # Of the picture's width: a slip of the hand.
 _LINE_HALF_WIDTH = 0.022  # Of the picture's width: wide enough for the masks' cells.
@@ -33,6 +36,23 @@ def read_calipers(table: Path) -> dict[Path, Calipers]:
         if not np.array_equal(calipers[row.file("image").resolve()].setdefault(measure, points), points):
             raise row.error(f"it repeats this image's {row.cells['measure']} with other points; delete one.")
     return dict(calipers)
+
+
+def read_landmarks(table: Path) -> tuple[dict[str, str], dict[Path, Discs]]:
+    """Each landmark's structure, and the discs by image. A row without a place says that the landmark is absent."""
+    rows = read_table(table, ("image", "landmark", "structure", *_DISC_COLUMNS))
+    placed = [row for row in rows if any(map(row.given, _DISC_COLUMNS))]
+    numbers = zip(*(read_numbers(placed, name) for name in _DISC_COLUMNS), strict=True)
+    places = dict(zip((row.number for row in placed), numbers, strict=True))
+    owners: dict[str, str] = {}
+    discs: dict[Path, Discs] = defaultdict(dict)
+    for row in rows:
+        name, owner, disc = column_name(row.given("landmark")), row.given("structure").lower(), places.get(row.number)
+        if not name or owners.setdefault(name, owner) != owner or (disc and disc[2] <= 0):
+            raise row.error("a `landmark` needs a name, the same `structure` in every row, and a positive `radius`.")
+        own = discs[row.file("image").resolve()]
+        own[name] = np.reshape([*own.get(name, ()), *([disc] if disc else [])], (-1, 3))
+    return owners, dict(discs)
 
 
 def read_mask(row: Row) -> np.ndarray:

@@ -34,6 +34,19 @@ def ellipses(masks: Tensor) -> Tensor:
     return torch.cat([centre_x, centre_y, along, across, torch.atan2(2 * xy, xx - yy + 1e-6) / 2], dim=2)[..., 0]
 
 
+def peaks(logits: Tensor, owners: Tensor, is_line: Tensor) -> Tensor:
+    """(n, landmarks): the highest of each landmark's `logits` in or beside the mask of its structure.
+
+    That of a line is looked for on both sides of its middle, and the lesser counts.
+    """
+    x, y, _, _, angle = ellipses(owners)[..., None, None].unbind(dim=2)
+    across, down = (torch.arange(size, device=logits.device) + 0.5 for size in (logits.shape[3], logits.shape[2]))
+    is_ahead = (across - x) * angle.cos() + (down[:, None] - y) * angle.sin() > 0
+    near = functional.max_pool2d(owners, 5, 1, 2) > 0.5
+    ahead, behind = (torch.where(near & side, logits, -20).amax(dim=(2, 3)) for side in (is_ahead, ~is_ahead))
+    return torch.where(is_line, torch.minimum(ahead, behind), torch.maximum(ahead, behind))
+
+
 def appearance(picture: Tensor, masks: Tensor) -> Tensor:
     """(n, structures, 3), each from 0 to 1: how crisp the mask is, how bright its inside, and how that differs
     from its surroundings (one half is not at all). `picture` is (n, 1, height, width), from 0 to 1.

@@ -12,7 +12,7 @@ from lightning_fabric import Fabric
 from torch import Tensor, nn
 
 from scanworthy.concepts.training import batches, objectives
-from scanworthy.concepts.training.bottleneck import Conceiver, Concluder, Observer, Properties
+from scanworthy.concepts.training.bottleneck import Conceiver, Concluder, Landmarks, Observer, Properties
 from scanworthy.concepts.training.dataset import Case, Dataset
 from scanworthy.errors import UsageError
 from scanworthy.progress import track
@@ -46,24 +46,27 @@ class Run:
 
     def properties(self) -> Properties:
         schema = self.data.schema
-        sizes = len(schema.structures), len(schema.read)
+        count, landmarks = len(schema.structures), Landmarks(schema).to(self.fabric.device)
         torch.manual_seed(self.seed)
-        observer = Observer(_backbone(self.backbone), *sizes)
-        self._fit("observer", observer, self.steps, 1.2e-3, lambda cases: objectives.Observing(self.batches(cases)))
+        observer = Observer(_backbone(self.backbone), count + len(schema.landmarks), len(schema.read))
+        self._fit(
+            "observer", observer, self.steps, 1.2e-3, lambda c: objectives.Observing(self.batches(c), count, landmarks)
+        )
 
         def observe(pictures: Tensor) -> Any:
             with self.fabric.autocast():
                 return observer(pictures)
 
         torch.manual_seed(self.seed)
-        conceiver = Conceiver(copy.deepcopy(observer.backbone).requires_grad_(), *sizes)
+        conceiver = Conceiver(copy.deepcopy(observer.backbone).requires_grad_(), count, len(schema.read))
         self._fit(
-            "conceiver", conceiver, self.steps // 2 + 1, 7e-4, lambda c: objectives.Conceiving(self.batches(c), observe)
+            "conceiver",
+            conceiver,
+            self.steps // 2 + 1,
+            7e-4,
+            lambda c: objectives.Conceiving(self.batches(c), count, observe),
         )
-        # A bar of length L has an SD of L / sqrt(12), and an ellipse one of L / 4.
-        lengths_per_sd = [12**0.5 if name in schema.lines else 4.0 for name in schema.structures]
-        owners = [schema.structures.index(owner) if owner else -1 for owner in schema.read.values()]
-        return Properties(observer, conceiver, lengths_per_sd, owners).to(self.fabric.device).eval()
+        return Properties(observer, conceiver, schema).to(self.fabric.device).eval()
 
     def concluder(self, properties: Properties) -> nn.Module:
         def concluding(cases: Sequence[Case]) -> Objective:
@@ -81,7 +84,7 @@ class Run:
         if id(cases) in self._read:
             return self._read[id(cases)]
         source, rng, parts = self.batches(cases), np.random.default_rng(self.seed), []
-        for _ in track(range(min(self.steps, 300, 8 + 2 * len(cases) // batches.SIZE)), "Reading properties"):
+        for _ in track(range(min(self.steps, 300, 40 + 2 * len(cases) // batches.SIZE)), "Reading properties"):
             batch = source.draw(rng)
             read, _, _, embedding = properties(batch.pixels, batch.extents)
             parts.append((read, embedding, batch.conclusions))

@@ -1,7 +1,7 @@
 """`concepts train`, from a table to a model folder."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,8 @@ import torch
 
 from scanworthy.concepts import KIND, Model
 from scanworthy.concepts.training.bottleneck import Bottleneck
-from scanworthy.concepts.training.dataset import Case, load_dataset
+from scanworthy.concepts.training.calibration import calibrate
+from scanworthy.concepts.training.dataset import Case, Labels, load_dataset
 from scanworthy.concepts.training.stages import Run, usual_steps
 from scanworthy.concepts.training.views import CANVAS
 from scanworthy.images.frames.preprocessing import letterboxed
@@ -21,19 +22,15 @@ from scanworthy.training.export import export_graph, halved, in_half_precision, 
 from scanworthy.training.folder import claim, new_model
 from scanworthy.training.loop import make_fabric
 from scanworthy.training.pretrained import DEFAULT_BACKBONE, short_name
-from scanworthy.training.standardising import familiar_distance, fit_standardiser
-
-_FAMILIAR_SHARE = 0.99
-_FEWEST_FOR_DISTANCE = 40
+from scanworthy.training.standardising import fit_standardiser
 
 
 def train(
     table: Path,
     out: Path,
+    labels: Labels,
     *,
-    calipers: Path | None = None,
-    structures: Sequence[str] = (),
-    properties: Sequence[str] = (),
+    sector: bool = False,
     encoder: str | None = None,
     steps: int | None = None,
     device: str = "auto",
@@ -42,7 +39,7 @@ def train(
 ) -> None:
     """Train, or resume from the checkpoints beside `out`, and write the model folder `out`."""
     claim(out := out.resolve(), KIND)
-    data = load_dataset(table, calipers, structures, properties, seed)
+    data = load_dataset(table, labels, sector, seed)
     # On a CPU, these thin convolutions are slower in bfloat16.
     fabric, checkpoints = make_fabric(device, mixed_on_cpu=False), out.with_name(f"{out.name}.checkpoints")
     run = Run(data, encoder or DEFAULT_BACKBONE, steps or usual_steps(len(data.training)), seed, fabric, checkpoints)
@@ -55,22 +52,18 @@ def train(
     graph = export_graph(network, example, dict.fromkeys(example), network.output_names)
     verify_graph(graph, network, letterboxed(data.training[0].picture, CANVAS), tolerance=1e-2)
     graph = halved(graph)
-    runtime, other = onnx_runtime(graph), len(data.schema.conclusions) - 1
-    usual = [case for case in data.validation if case.conclusion != other]
-    # Too few validation images would put the limit anywhere, so training ones make up the number.
-    usual += [case for case in data.training if case.conclusion != other][: max(0, _FEWEST_FOR_DISTANCE - len(usual))]
-    distances = np.array([runtime(letterboxed(case.picture, CANVAS))["distances"][0] for case in usual])
-    model = Model(runtime, data.schema, CANVAS, familiar_distance(distances, _FAMILIAR_SHARE))
+    uncalibrated = Model(onnx_runtime(graph), data.schema, CANVAS, finds_sector=False)  # The cases are cut already.
+    model = replace(uncalibrated, **(calibration := calibrate(run, network, uncalibrated)))
     figures = _figures(model, data.validation)
     manifest = {
         "kind": KIND,
-        "preprocessing": {"canvas": CANVAS},
+        "preprocessing": {"canvas": CANVAS, "sector": sector},
         "schema": asdict(data.schema),
-        "calibration": {"familiar_distance": model.familiar_distance},
+        "calibration": calibration,
         "training": {
             "encoder": short_name(run.backbone),
-            "structures": list(structures),
-            "properties": list(properties),
+            "structures": list(labels.structures),
+            "properties": list(labels.properties),
             "steps": run.steps,
             "seed": seed,
             "images": len(data.training),

@@ -141,10 +141,12 @@ def _pixel_shape(header: Dataset, regions: list[Dataset]) -> tuple[float, float 
     """A pixel's width over its height, and its height in millimetres. DICOM gives the height first."""
     in_cm = [r for r in regions if r.get("PhysicalUnitsXDirection") == r.get("PhysicalUnitsYDirection") == _CM]
     sizes_mm: list[Any] = [[10 * abs(r.get(f"PhysicalDelta{axis}") or 0) for axis in "YX"] for r in in_cm]
+    # The panes of a split screen can have scales of their own, and then the picture has none.
+    has_one_scale = not sizes_mm or np.allclose(sizes_mm, sizes_mm[0], rtol=0.005)
     sizes_mm += [header.get("PixelSpacing"), functional_group(header, "PixelMeasuresSequence").get("PixelSpacing")]
     for stated, is_size in (*((size, True) for size in sizes_mm), (header.get("PixelAspectRatio"), False)):
         if np.size(stated) == 2 and min(sides := [float(side or 0) for side in stated]) > 0:
-            return sides[1] / sides[0], sides[0] if is_size else None
+            return sides[1] / sides[0], sides[0] if is_size and has_one_scale else None
     return 1.0, None
 
 

@@ -1,13 +1,14 @@
 """A still, or one frame of a clip, as a viewer shows it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 
 import numpy as np
 from PIL import Image
 
 from scanworthy.errors import InputError, UsageError
+from scanworthy.images.frames.sectors import Sector
 
 MAX_PIXELS = 8192 * 8192
 _LEAST_OBLONG, _MOST_OBLONG = 1.005, 8  # Outside these lie rounding, and nonsense.
@@ -24,36 +25,52 @@ class Frame:
     picture: Image.Image
     index: int | None = None
     time_s: float | None = None
-    origin: tuple[int, int] = (0, 0)
+    origin: tuple[float, float] = (0, 0)
     spacing: tuple[float, float] = (1.0, 1.0)
     pixel_mm: float | None = None
 
     def stored_point(self, x: float, y: float) -> tuple[float, float]:
         return self.origin[0] + x * self.spacing[0], self.origin[1] + y * self.spacing[1]
 
+    def within(self, sector: Sector) -> "Frame":
+        return replace(self, picture=sector.cut(self.picture), origin=self.stored_point(*sector.box[:2]))
+
 
 @dataclass(frozen=True)
 class Crop:
-    """The part of a picture to keep, from its top left corner; `right` and `bottom` are just outside it."""
+    """The part of a picture to keep, from its top left corner; `right` and `bottom` are just outside it.
+
+    AUTO stands for the ultrasound sector, wherever that is.
+    """
 
     left: float
     top: float
     right: float
     bottom: float
     in_percent: bool = False
+    to_sector: bool = False
 
     @classmethod
     def parse(cls, text: str) -> "Crop":
+        if text.strip().lower() == "auto":
+            return AUTO
         parts = text.replace(" ", "").split(",")
         for unit, pattern in (("", r"\d+"), ("%", r"\d+(\.\d+)?%")):
             if len(parts) == 4 and all(re.fullmatch(pattern, part) for part in parts):
                 left, top, right, bottom = (float(part.removesuffix(unit)) for part in parts)
                 if left < right and top < bottom:
                     return cls(left, top, right, bottom, bool(unit))
-        raise UsageError(f"A crop is LEFT,TOP,RIGHT,BOTTOM, as in 40,60,760,560 or 5%,10%,95%,90%, not {text!r}.")
+        raise UsageError(
+            f"A crop is auto, or LEFT,TOP,RIGHT,BOTTOM, as in 40,60,760,560 or 5%,10%,95%,90%, not {text!r}."
+        )
 
     def __str__(self) -> str:
+        if self == AUTO:
+            return "auto"
         return ",".join(f"{edge:g}{'%' * self.in_percent}" for edge in (self.left, self.top, self.right, self.bottom))
+
+
+AUTO = Crop(0, 0, 100, 100, in_percent=True, to_sector=True)
 
 
 @dataclass(frozen=True, eq=False)

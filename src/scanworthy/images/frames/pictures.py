@@ -8,8 +8,8 @@ from typing import TypeAlias
 import numpy as np
 from PIL import Image
 
-from scanworthy.images.frames.frame import Crop, Frame, Stored, check_size
-from scanworthy.images.frames.read import read_frames
+from scanworthy.images.frames.frame import AUTO, Crop, Frame, Stored, check_size
+from scanworthy.images.frames.read import read_frames, required_sector
 from scanworthy.images.frames.stills import as_viewed, from_array
 
 Picture: TypeAlias = str | PathLike[str] | np.ndarray | Image.Image
@@ -27,4 +27,5 @@ def frames_of(image: Picture, crop: Crop | None) -> Iterator[Frame]:
         return read_frames(Path(image), crop)
     picture = as_viewed(image) if isinstance(image, Image.Image) else from_array(np.asarray(image))
     check_size(*picture.size, "The image")
-    return iter([Stored(picture).shown(crop, "The image")])
+    frame = Stored(picture).shown(crop, "The image")
+    return iter([frame.within(required_sector([picture], "The image")) if crop == AUTO else frame])

@@ -6,14 +6,19 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from scanworthy.images.frames.sectors import largest_sector
+
 _BLANK_GREY_LEVELS = 2.0
 
 
 def graph_inputs(picture: Image.Image, preprocessing: Mapping[str, Any]) -> dict[str, np.ndarray]:
     """`pixels` is (1, height, width) uint8: grey, so that a scanner's tint does not count, and the whole picture.
 
-    A manifest's `preprocessing` gives a square's `input_size` to stretch it to, or a `canvas` to fit it in.
+    A manifest's `preprocessing` gives a square's `input_size` to stretch it to, or a `canvas` to fit it in. With
+    `sector`, that is done to the ultrasound sector alone.
     """
+    if preprocessing.get("sector") and (sector := largest_sector(picture)):
+        picture = sector.cut(picture)
     if "canvas" in preprocessing:
         return letterboxed(picture, tuple(preprocessing["canvas"]))
     size = preprocessing["input_size"]

@@ -1,19 +1,24 @@
 """One way in for every still and clip."""
 
+import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Generic, TypeVar
+
+from PIL import Image
 
 from scanworthy.errors import InputError, reading
 from scanworthy.images.dicom_header import read_instance
 from scanworthy.images.folders import Found, is_dicom
-from scanworthy.images.frames.frame import Crop, Frame, Stored
+from scanworthy.images.frames.frame import AUTO, Crop, Frame, Stored
+from scanworthy.images.frames.sectors import Sector, largest_sector
 from scanworthy.images.frames.stills import read_pages
 from scanworthy.images.frames.video import read_video
 
 T = TypeVar("T")
 MAX_FRAMES = 1_000_000
+_OPENING_FRAMES = 180
 _STILL_SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp", ".gif", ".webp")
 _VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv")
 UNREAD_PICTURES = re.compile(
@@ -44,10 +49,21 @@ def read_frames(path: Path, crop: Crop | None = None) -> Iterator[Frame]:
     Whatever goes wrong is an InputError, which in a clip can come after some frames.
     """
     with reading(path):
-        for frame in _read(path):
-            if frame.index == MAX_FRAMES:
+        if crop == AUTO:
+            # A clip has one sector, so that its frames stay alike in size and place.
+            opening = itertools.islice(read_frames(path), 0, _OPENING_FRAMES, _OPENING_FRAMES // 12)
+            sector = required_sector([frame.picture for frame in opening], path)
+        for stored in _read(path):
+            if stored.index == MAX_FRAMES:
                 raise InputError(path, f"The clip is above the limit of {MAX_FRAMES:,} frames; split it.")
-            yield frame.shown(crop, path)
+            yield stored.shown(None, path).within(sector) if crop == AUTO else stored.shown(crop, path)
+
+
+def required_sector(pictures: Sequence[Image.Image], source: str | Path) -> Sector:
+    """Round all the panes. A picture with none is refused, as it may be a form that names the patient."""
+    if sector := largest_sector(*pictures, split=False):
+        return sector
+    raise InputError(source, "No ultrasound picture was found in it, and --crop auto keeps only that.")
 
 
 def _read(path: Path) -> Iterator[Stored]:
