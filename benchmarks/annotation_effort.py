@@ -15,6 +15,7 @@ from scanworthy.scaling.judgements import Judgement
 from scanworthy.scaling.posterior import scale
 from scanworthy.study import adaptive, probes
 from scanworthy.study.mergesort import Replay, merge_sort
+from scanworthy.study.store import Entry
 
 ITEMS, TASTE, NOISE = 300, 0.732, 0.598
 # Raters, whether features guide them, and the totals of decisions at which to measure.
@@ -24,12 +25,12 @@ CASES = [(1, False, range(600, 1801, 150)), (3, False, range(1800, 4951, 450)), 
 class Panel:
     """Simulated raters: true quality, plus a lasting taste for each item, plus fresh noise at each showing."""
 
-    def __init__(self, seed, raters):
+    def __init__(self, seed, raters, items=ITEMS):
         self.rng = np.random.default_rng(seed)
-        self.quality = self.rng.normal(size=ITEMS)
-        self.own = {str(name): self.quality + self.rng.normal(0, TASTE, ITEMS) for name in range(raters)}
+        self.quality = self.rng.normal(size=items)
+        self.own = {str(name): self.quality + self.rng.normal(0, TASTE, items) for name in range(raters)}
         # 32 features of which the best mixture correlates with quality at 0.7.
-        hidden = self.rng.normal(size=(ITEMS, 32))
+        hidden = self.rng.normal(size=(items, 32))
         hidden[:, 0] = 0.7 * self.quality + math.sqrt(1 - 0.7**2) * hidden[:, 0]
         self.features = hidden @ np.linalg.qr(self.rng.normal(size=(32, 32)))[0]
 
@@ -57,16 +58,16 @@ def sort(seed, raters):
 def adapt(seed, raters, guided, totals):
     """Accuracy, the intervals' coverage and the answers left, at each total. Hidden questions count too."""
     panel, judgements, figures = Panel(seed, raters), [], []
-    features, randoms = panel.features if guided else None, {rater: [] for rater in panel.own}
+    features, logs = panel.features if guided else None, {rater: [] for rater in panel.own}
     batch = adaptive.answers_between_fits(ITEMS)
     for answered in range(totals[-1] // raters):
         if answered % batch == 0:
             fitted = scale(ITEMS, judgements, features, seed=answered, rough=True)
             queues = {rater: adaptive.informative_pairs(fitted, rater, batch, panel.rng) for rater in panel.own}
         for rater in panel.own:
-            kind, items = probes.probe(answered, range(ITEMS), randoms[rater], seed) or ("", queues[rater].pop(0))
+            kind, items = probes.probe(logs[rater], range(ITEMS), seed) or ("", queues[rater].pop(0))
             judgements.append(panel.judge(rater, items))
-            randoms[rater] += [items] * (kind == probes.RANDOM)
+            logs[rater].append(Entry("", rater, "order", judgements[-1].order, kind))
         if len(judgements) in totals:
             final = scale(ITEMS, judgements, features)
             # One rater can only reveal their own values, on the scale where those have variance 1.

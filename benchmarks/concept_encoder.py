@@ -31,7 +31,7 @@ with tempfile.TemporaryDirectory() as scratch:
     train(Path(scratch, "masks.csv"), Path(scratch, "concepts"), structures=structures, steps=options.steps)
     rows = []
     for name, encoder in (("concepts", load_encoder(f"{scratch}/concepts")), ("default", load_encoder(None))):
-        data = encode([(graded, None)], encoder)[0]
+        data = encode([(graded, None)], [encoder])[0]
         scores = validation.cross_validate(data, DEFAULT, 0).scores
         rows.append(
             {"encoder": name, "features": data.features.shape[1]} | findings.measured("spearman", data, scores, 0)

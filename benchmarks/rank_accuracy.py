@@ -90,7 +90,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     folder, encoder = parser.parse_args().data, load_encoder(None)
-    echo, taken = encode([(read_labels(folder / "camus" / "grades.csv"), None)], encoder, with_ladders=True)
+    echo, taken = encode([(read_labels(folder / "camus" / "grades.csv"), None)], [encoder], with_ladders=True)
     # The default was designed on the patients whose number leaves 0, 1 or 2 over 8.
     few_labels(echo, np.array([int(example.patient[-4:]) % 8 >= 3 for _, example in taken]))
     noisy_labels(echo)
@@ -98,7 +98,7 @@ def main():
     # There are no fetal grades, and familiarity does not depend on the labels.
     rows = read_table(folder / "fetal-planes" / "planes.csv", ("image", "plane"))
     examples = [Example(row.file("image"), None, row.cells["patient"], "", row.number % 2) for row in rows]
-    fetal, planes = encode([(examples, None)], encoder)[0], np.array([row.cells["plane"] for row in rows])
+    fetal, planes = encode([(examples, None)], [encoder])[0], np.array([row.cells["plane"] for row in rows])
     heads, femurs = (fetal[planes == f"Fetal {name}"] for name in ("brain", "femur"))
     table(
         "Marked unfamiliar",

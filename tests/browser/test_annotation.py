@@ -31,8 +31,7 @@ class Rating:
         wanted = best_first(self.study, self.shown())
         if len(wanted) == 2:
             return self.press("ArrowLeft" if self.shown() == wanted else "ArrowRight")
-        for name in wanted[:-1]:
-            self.page.keyboard.press(str(self.shown().index(name) + 1))
+        self.page.keyboard.type("".join(str(self.shown().index(name) + 1) for name in wanted))
         return self.press("Enter")
 
     def has_saved(self, count):
@@ -98,7 +97,11 @@ def test_an_adaptive_session_to_its_results(tmp_path, page, run):
         page.fill("[name=rater]", "second")
         page.click("text=Add a rater")
         expect(page.locator("input.link")).to_have_count(2)
+        page.once("dialog", lambda dialog: dialog.accept())
+        page.click("[data-rater=second]")
+        expect(page.locator("input.link")).to_have_count(1)
         page.click("text=Results")
+        expect(page.locator(".reason")).to_contain_text("one rater's view", timeout=30_000)
         expect(page.locator(".interval")).to_have_count(7)
         *rows, excluded = exported(run, study)
         page.goto(server.owner)
@@ -111,6 +114,7 @@ def test_an_adaptive_session_to_its_results(tmp_path, page, run):
 def test_double_clicks_reloads_tabs_and_outages_each_count_once(tmp_path, page):
     study = make_study(tmp_path)
     with Server(study) as server:
+        page.route("**/screen?watching", lambda route: route.abort())
         rating = Rating(page, server.links["rater"], study)
         rating.act(lambda: page.locator(".card").first.dblclick(delay=60), 410)
         shown = rating.shown()
@@ -123,6 +127,7 @@ def test_double_clicks_reloads_tabs_and_outages_each_count_once(tmp_path, page):
         rating.press("ArrowRight")
         expect(page.locator("#notice")).to_contain_text("another tab")
         rating.has_saved(2)
+        page.wait_for_timeout(1000)
 
         # The server stores the answer, but its reply is lost.
         page.route("**/answer", lambda route: (route.fetch(), route.abort()), times=1)
@@ -144,6 +149,14 @@ def test_the_view_is_linked_and_clips_play(tmp_path, page):
         page.wait_for_timeout(600)  # Past the end of both clips.
         assert len({page.locator(".card").first.screenshot() for _ in range(5)}) > 1
 
+        page.keyboard.press("Space")
+        expect(page.locator("#pause")).to_have_attribute("aria-pressed", "true")
+        seen = []
+        for key in ("Shift", ".", ",", ","):
+            page.keyboard.press(key)
+            seen.append(page.locator(".card img").first.get_attribute("src"))
+        assert (seen[0] == seen[2], len(set(seen))) == (True, 3)
+
         def styles():
             script = "images => images.map(getComputedStyle).map(style => style.transform + style.filter)"
             return page.eval_on_selector_all(".card img", script)
@@ -155,3 +168,65 @@ def test_the_view_is_linked_and_clips_play(tmp_path, page):
         page.locator(".card").first.drag_to(page.locator(".card").first, target_position={"x": 50, "y": 50})
         assert styles()[0] == styles()[1] != zoomed[0]
         rating.has_saved(0)
+
+
+def test_no_slip_of_the_hand_is_an_answer(tmp_path, page):
+    study = make_study(tmp_path, 8, strategy="mergesort")
+    with Server(study) as server:
+        rating, cards = Rating(page, server.links["rater"], study), page.locator(".card")
+        page.wait_for_timeout(450)
+        cards.nth(3).dblclick(delay=60)
+        expect(page.locator(".placed")).to_have_count(1)
+        page.keyboard.type("12")
+        page.keyboard.press("Enter")
+        page.keyboard.press("Backspace")
+        assert page.locator(".placed b").all_inner_texts() == ["2nd best", "best"]
+        page.keyboard.press("Escape")
+        rating.answer_by_keyboard()
+        page.wait_for_timeout(450)
+
+        for control in ("#zoom", "#reset"):
+            page.focus(control)
+            for key in ("ArrowLeft", "ArrowDown", "1", "Escape"):
+                page.keyboard.press(key)
+        touch = page.context.new_cdp_session(page)
+
+        def fingers(kind, *xs):
+            points = [{"x": x, "y": 300, "id": number} for number, x in enumerate(xs)]
+            touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+
+        fingers("touchStart", 200)
+        page.wait_for_timeout(700)
+        fingers("touchEnd")
+        fingers("touchStart", 200, 260)
+        for x in (300, 340, 380):
+            fingers("touchMove", 200, x)
+        fingers("touchEnd")
+        assert float(page.input_value("#zoom")) > 2
+        page.wait_for_timeout(200)
+        rating.has_saved(1)
+        rating.act(cards.first.tap)
+        rating.has_saved(2)
+
+
+def test_an_open_page_follows_the_owners_changes_and_says_what_is_wrong(tmp_path, page, run):
+    (tmp_path / "criteria.txt").write_text("A long line of criteria.\n" * 60)
+    study = make_study(tmp_path, criteria=tmp_path / "criteria.txt")
+    with Server(study) as server:
+        page.set_viewport_size({"width": 768, "height": 1024})
+        rating, image = Rating(page, server.links["rater"], study), page.locator(".card img").first
+        for control in ("#left", "#zoom", "#reset", "#criteria"):
+            expect(page.locator(control)).to_be_in_viewport(ratio=1)
+        assert run("rank", "annotate", "--study", study, "--crop", "0,0,50,50")[0] == 0
+        expect(image).to_have_js_property("naturalWidth", 50)
+        name = rating.shown()[0]
+        page.request.post(f"{server.owner}/exclusion", data={"picture": name, "reason": "a name"})
+        expect(page.locator(f"[data-picture='{name}']")).to_have_count(0)
+        expect(page.locator(".card")).to_have_count(2)
+
+        page.route("**/pictures/**", lambda route: None)
+        page.wait_for_timeout(1200)
+        page.keyboard.press("ArrowLeft")
+        expect(page.locator("#notice")).to_contain_text("Loading")
+        page.goto(server.links["rater"][:-3])
+        assert page.inner_text("body").startswith("This link is not valid")

@@ -28,6 +28,8 @@ def test_evaluate_needs_no_torch_and_measures_against_the_labels_given(tmp_path,
 
     clean, corrupted, _ = read_rows(tmp_path / "out" / "segmentation.csv")
     assert float(clean["dice"]) == pytest.approx(2 / 3, abs=0.01)
+    assert "Do not trust the model on these scans: its Dice is only 0.67" in done.stderr
+    assert clean["dice_low"] == "n/a"
     assert (clean["interval_holds"], corrupted["judged"]) == ("0.0", "7")
     assert float(read_rows(tmp_path / "out" / "detection.csv")[-1]["auc"]) > 0.9
     response = [
@@ -50,7 +52,7 @@ def test_a_sites_own_ranker_learns_from_volumes_and_adds_its_score(tmp_path, run
     for index in range(12):
         save(f"{index}.nii", 0.1 + index / 25, index)
     (tmp_path / "grades.csv").write_text("image,grade\n" + "".join(f"{index}.nii,{index}\n" for index in range(12)))
-    status, printed = run("rank", "train", tmp_path / "grades.csv", "--encoder", "mri", "--out", tmp_path / "site")
+    status, printed = run("rank", "train", tmp_path / "grades.csv", "--out", tmp_path / "site")
     assert status == 0, printed.err
     (tmp_path / "new").mkdir()
     save("new/a.nii", 0.2, 20)

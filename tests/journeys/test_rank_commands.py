@@ -40,7 +40,9 @@ def table(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def model(table, encoder):
-    train(read_labels(table), table, table.with_name("model"), load_encoder=lambda: encoders.timm_encoder(str(encoder)))
+    train(
+        read_labels(table), table, table.with_name("model"), load_encoders=lambda: [encoders.timm_encoder(str(encoder))]
+    )
     return table.with_name("model")
 
 
@@ -143,7 +145,7 @@ def test_features_are_cached_by_content_and_copies_stay_together(tmp_path, table
     (tmp_path / "t.csv").write_text("\n".join(["image,grade,patient", *rows]))
     loaded = encoders.timm_encoder(str(encoder))
     object.__setattr__(loaded, "runtime", None)
-    assert encode([(read_labels(tmp_path / "t.csv"), None)], loaded)[0].groups.tolist() == [0, 1, 0, 0]
+    assert encode([(read_labels(tmp_path / "t.csv"), None)], [loaded])[0].groups.tolist() == [0, 1, 0, 0]
 
 
 def test_the_papers_recipe_learns_from_pairs_and_remembers_its_crop(tmp_path, run, table, encoder):
@@ -192,6 +194,8 @@ def test_evaluate_writes_the_papers_tables_and_refuses_a_test_set_that_leaks(tmp
     status, printed = run(*command, "--folds", 3, "--seeds", 2, "--test", table.with_name("test.csv"))
     assert status == 0, printed.err
 
+    assert re.search(r"Would more labels help\? (Yes|No|This data cannot tell)", printed.err)
+
     scores = read_rows(tmp_path / "predictions.csv")
     for row in read_rows(tmp_path / "cross_validation.csv"):
         columns = ([float(one[name]) for one in scores] for name in ("label_percentile", row["method"]))
@@ -232,3 +236,19 @@ def test_a_model_of_format_1_gives_the_chances_that_it_gave(tmp_path, model):
     )
     result = scanworthy.rank.Ranker.load(tmp_path / "old").compare(UNSEEN[8], UNSEEN[4])
     assert result.p_a_better == pytest.approx(1 / (1 + np.exp(-3 * (result.a.score - result.b.score))))
+
+
+def test_a_model_that_is_no_better_than_chance_says_so_whenever_it_scores(tmp_path, run, table, encoder):
+    grades = np.random.default_rng(1).permutation(40)
+    table.with_name("random.csv").write_text("image,grade\n" + "".join(f"{n}.png,{g}\n" for n, g in enumerate(grades)))
+    pictures, model = [table.with_name(f"{n}.png") for n in (0, 1)], tmp_path / "model"
+    for command in (
+        ("train", table.with_name("random.csv"), "--encoder", encoder, "--out", model),
+        ("score", *pictures, "--model", model, "--out", tmp_path / "scores.csv", "--report"),
+        ("compare", *pictures, "--model", model),
+    ):
+        assert run("rank", *command)[1].err.count("no better than chance") == 1
+    assert "no better than chance" in (tmp_path / "scores.html").read_text()
+    assert [one.path for one in read_labels(tmp_path / "scores.csv")] == pictures
+    with pytest.warns(UserWarning, match="no better than chance"):
+        scanworthy.rank.Ranker.load(model).score(pictures)

@@ -31,9 +31,9 @@ def test_a_looped_copy_is_not_picked_twice():
     assert chosen([*range(30)] * 2, scores * 2, 2) == [5, 20]
 
 
-def test_frozen_and_unfamiliar_frames_are_never_best():
-    assert chosen([0, 1, *[2] * 10, 3, 4], [0.2, 0.4, *[0.9] * 10, -0.95, 0.3], 1) == [1]
-    assert chosen([0] * 10, [0.9] * 10, 1) == []
+def test_a_freeze_is_one_frame_that_can_be_best_and_an_unfamiliar_frame_cannot():
+    assert chosen([0, 1, *[2] * 40, 3, 4], [0.2, 0.1, *np.linspace(0.8, 0.9, 40), -0.95, 0.3], 2) == [2, 43]
+    assert chosen([0] * 10, [0.9] * 10, 3) == [0]
 
 
 def test_a_video_that_repeats_every_frame_is_not_frozen():

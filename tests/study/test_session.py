@@ -107,7 +107,7 @@ def test_sets_never_meet_and_sides_are_random(tmp_path):
         ("femur",) * 2,
     }
     assert 25 < sum(entry.items[0] < entry.items[1] for entry in done.standing()) < 55
-    assert {entry.kind for entry in done.standing()} == {"", "random", "repeat"}
+    assert {entry.kind for entry in done.standing()} == {"", "random", "repeat", "easy"}
 
 
 def test_a_study_survives_moving_either_folder(tmp_path):

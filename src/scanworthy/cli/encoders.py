@@ -10,6 +10,8 @@ from PIL import Image
 
 from scanworthy import concepts, mri
 from scanworthy.errors import InputError
+from scanworthy.images.volumes.sheets import is_volume
+from scanworthy.images.volumes.sources import find_sources
 from scanworthy.models.folder import GRAPH, SHIPPED, kind_of, read_model, using_manifest
 from scanworthy.mri.model import KIND as MRI_KIND
 from scanworthy.rank.encoder import Encoder, VolumeEncoder
@@ -36,9 +38,17 @@ class MriEncoder:
         return result.features
 
 
+def load_encoders(name: str, example: Path) -> list[Encoder]:
+    """Those to choose from. For `auto`, that depends on whether the `example` is a picture or a volume."""
+    if name != "auto":
+        return [load_encoder(name)]
+    is_scan = any(map(is_volume, find_sources([example])))
+    return [load_encoder("mri")] if is_scan else [load_encoder(None), load_encoder("fetal")]
+
+
 def load_encoder(name: str | None) -> Encoder:
-    """`fetal`, `mri`, a model folder of either kind, a timm name, or a folder with a timm model."""
-    if not name:
+    """`general`, `fetal`, `mri`, a model folder of either kind, a timm name, or a folder with a timm model."""
+    if name is None or name == "general":
         return timm_encoder(None)
     folder = SHIPPED / _SHIPPED_NAMES[name] if name in _SHIPPED_NAMES else Path(name)
     if (kind := kind_of(folder)) is None:

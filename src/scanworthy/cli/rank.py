@@ -50,7 +50,7 @@ def compare(
     """Say which of two images is better, and how sure that is."""
     from scanworthy.rank.ranker import Ranker, strongest
 
-    ranker = Ranker.load(model, crop=crop, seed=seed)
+    ranker = Ranker.load(model, crop=crop, seed=seed).announced()
     try:
         result = ranker.compare(a, b)
     except InputError as error:
@@ -87,7 +87,7 @@ def best(
     from scanworthy.rank import Ranker
     from scanworthy.rank.scoring import pick_best
 
-    ranker = Ranker.load(model, crop=crop, seed=seed)
+    ranker = Ranker.load(model, crop=crop, seed=seed).announced()
     try:
         rows = pick_best(clip, ranker, out, top)
     except InputError as error:
@@ -97,9 +97,9 @@ def best(
     for row in rows:
         say(f"{out / row['file']}: score {row['score']:.2f}")
     if not rows:
-        say("There is no best frame: each one is frozen, blank, or unlike those that the model learned from.")
+        say("There is no best frame: each one is blank, or unlike those that the model learned from.")
     elif len(rows) < top:
-        say("The other frames are near-copies of these, frozen, or unfamiliar.")
+        say("The other frames are near-copies of these, or unfamiliar.")
     say(f"Quality over time: {out / 'quality.png'}")
 
 

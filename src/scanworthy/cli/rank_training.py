@@ -34,7 +34,7 @@ class Method(StrEnum):
 app = typer.Typer()
 Labels = Annotated[Path, Argument(help="A label table, a pair table or a study.")]
 Encoder = Annotated[
-    str | None, Option(help="`fetal`, `mri`, a model's folder, or a timm name.  [default: MobileNetV4-small]")
+    str, Option(help="`general`, `fetal`, `mri`, a model's folder, or a timm name. `auto` tries the first three.")
 ]
 Column = Annotated[str | None, Option(help="The label's column, if not `rank`, `score` or `grade`.")]
 Direction = Annotated[bool | None, Option("--higher-is-better/--lower-is-better", help="Which way --column runs.")]
@@ -48,7 +48,7 @@ def train(
     out: Annotated[Path, Option(help="The model folder to write.")],
     method: Annotated[Method | None, Option(help="How to learn the ranking.  [default: gaussian-process]")] = None,
     recipe: Annotated[Literal["default", "paper"], Option(help="`paper` is ORBNet as published.")] = "default",
-    encoder: Encoder = None,
+    encoder: Encoder = "auto",
     column: Column = None,
     higher_is_better: Direction = None,
     order: Order = None,
@@ -62,7 +62,7 @@ def train(
     if recipe == "paper" and method not in (None, Method.ORBNET, Method.ORBNET_PAPER):
         raise UsageError("The paper gives a recipe only for ORBNet; its baselines are tuned.")
     examples, box = _read(labels, column, higher_is_better, order, only_set, crop)
-    from scanworthy.cli.encoders import load_encoder
+    from scanworthy.cli.encoders import load_encoders
     from scanworthy.rank.training.train import train as run
 
     run(
@@ -70,7 +70,7 @@ def train(
         labels,
         out,
         method=(Method.ORBNET_PAPER if recipe == "paper" else method or Method.GAUSSIAN_PROCESS).value,
-        load_encoder=partial(load_encoder, encoder),
+        load_encoders=partial(load_encoders, encoder, examples[0].path),
         crop=box,
         cropped_already=labels.is_dir(),
         seed=seed,
@@ -86,7 +86,7 @@ def evaluate(
     seeds: Annotated[int, Option(min=1, max=100, help="Repeats for the default and ORBNet.")] = 3,
     test: Annotated[Path | None, Option(help="Labels or a study of other patients, as a clean test set.")] = None,
     method: Annotated[list[Method] | None, Option(help="Beside the default, only these.  [default: all]")] = None,
-    encoder: Encoder = None,
+    encoder: Encoder = "auto",
     column: Column = None,
     higher_is_better: Direction = None,
     order: Order = None,
@@ -98,7 +98,7 @@ def evaluate(
     """Compare every method on your labels, and see how far the best can be trusted."""
     require_train_extra("Evaluating")
     read = {path: _read(path, column, higher_is_better, order, only_set, crop) for path in (labels, test) if path}
-    from scanworthy.cli.encoders import load_encoder
+    from scanworthy.cli.encoders import load_encoders
     from scanworthy.rank.evaluation.evaluate import Labelled
     from scanworthy.rank.evaluation.evaluate import evaluate as run
 
@@ -112,7 +112,7 @@ def evaluate(
             parts[test] if test else None,
             out,
             methods=methods,
-            load_encoder=partial(load_encoder, encoder),
+            load_encoders=partial(load_encoders, encoder, parts[labels].examples[0].path),
             jobs=jobs,
             **options,
         )

@@ -1,6 +1,6 @@
 """`mri check --ranker`: a ranker that was trained on the MRI model's features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ class ScanRanker:
     model_in_use: Path
 
     def fingerprint(self) -> str:
-        if "mri" not in Ranker.load(self.folder).preprocessing:
+        if "mri" not in Ranker.load(self.folder).announced().preprocessing:
             raise InputError(self.folder, "This ranker is for pictures; train one with `rank train --encoder mri`.")
         return fingerprint(self.folder, KIND)
 
@@ -36,7 +36,7 @@ class ScanRanker:
 
     def _load(self) -> tuple[Ranker, mri.Model | None]:
         """With the MRI model that it learnt from, if that is not the one in use."""
-        ranker = Ranker.load(self.folder)
+        ranker = replace(Ranker.load(self.folder), beats_chance=True)  # `fingerprint` has announced it.
         manifest = ranker.preprocessing["mri"]
         if manifest == read_model(self.model_in_use, MRI_KIND)[0]:
             return ranker, None

@@ -7,8 +7,9 @@ import numpy as np
 
 from scanworthy.errors import InputError
 from scanworthy.rank.labels import Example, percentiles_within
-from scanworthy.scaling.ranking import own_scales, say_warnings
-from scanworthy.study.export import item_name, summaries
+from scanworthy.scaling.ranking import own_scales
+from scanworthy.study.export import item_name, say_finding, summaries
+from scanworthy.study.pictures import best_copy
 from scanworthy.study.state import StudyState
 from scanworthy.study.store import Study
 
@@ -18,7 +19,7 @@ def study_examples(folder: Path, only_set: str | None) -> tuple[list[Example], s
     with closing(Study(folder)) as study:
         state, examples = StudyState(study), []
         for summary in summaries(state, only_set):
-            say_warnings(summary.name, summary.warnings)
+            say_finding(summary)
             ranked = [row for row in summary.rows if row["rank"]]
             percentiles = percentiles_within(np.array([row["score"] for row in ranked]), np.zeros(len(ranked)))
             view = state.view(summary.name)
@@ -26,7 +27,7 @@ def study_examples(folder: Path, only_set: str | None) -> tuple[list[Example], s
             for row, percentile in zip(ranked, percentiles, strict=True):
                 item = state.items[row["id"]]
                 # A volume's picture holds only some of its slices.
-                path = Path(item.path) if item.is_volume else study.pictures / item.picture
+                path = Path(item.path) if item.is_volume else best_copy(study.pictures, item.picture)
                 known = opinions[item.id], Path(item_name(item)).name, item.path
                 examples.append(Example(path, None, item.patient, item.set, percentile, None, *known))
     if not examples:

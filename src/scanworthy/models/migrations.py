@@ -31,8 +31,17 @@ def _from_format_1(manifest: Manifest) -> Manifest:
 
 
 def _from_format_2(manifest: Manifest) -> Manifest:
-    if manifest["kind"] != "brain-mri":
-        return manifest
+    if manifest["kind"] == "concepts":
+        # It read the whole picture, and had a fixed allowance for anatomy that is cut off.
+        calibration = manifest["calibration"] | {
+            "cut_off_distance": 1.35 * manifest["calibration"]["familiar_distance"]
+        }
+        return manifest | {"preprocessing": manifest["preprocessing"] | {"sector": False}, "calibration": calibration}
+    if manifest["kind"] == "ranker":
+        # It had no interval. Under chance, Spearman's correlation has a standard error of 1 / sqrt(n - 1).
+        margin = 1.96 / math.sqrt(manifest["training"]["images"] - 1)
+        figures = manifest["validation"]
+        return manifest | {"validation": figures | {"spearman_low": figures["spearman"] - margin}}
     # There was one method. Its volume had one interval, whatever the scanner.
     errors = dict(manifest["calibration"])
     others = {name: errors.pop(name) for name in ("labelled_ml_range", "foreground_share_range", "ratings")}

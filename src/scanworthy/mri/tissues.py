@@ -8,14 +8,14 @@ from scanworthy.mri.observe import Observation
 from scanworthy.mri.segment import Segmentation
 
 _SHADING_MM = 50
-_COARSEST_VOXEL = 1.3  # Times the segmenter's own.
+COARSEST_VOXEL = 1.3  # Times the segmenter's own.
 
 
 def unsuited(seen: Observation, segmenter_spacing_mm: float) -> str:
     """By the kind of scan, which is no fault of it."""
     if seen.grades.contrast != "T1w":
         return "the segmenter knows only T1-weighted scans"
-    if (voxel_mm := max(seen.upright.grid.spacing_mm)) > (limit_mm := _COARSEST_VOXEL * segmenter_spacing_mm):
+    if (voxel_mm := max(seen.upright.grid.spacing_mm)) > (limit_mm := COARSEST_VOXEL * segmenter_spacing_mm):
         return f"the slices are {voxel_mm:.2g} mm thick, and the segmenter takes up to {limit_mm:.2g} mm"
     return ""
 

@@ -10,12 +10,11 @@ from scipy.stats import rankdata
 
 from scanworthy.errors import InputError, UsageError
 from scanworthy.scaling.judgements import from_pair_rows
-from scanworthy.scaling.posterior import scale
-from scanworthy.scaling.ranking import own_scales
+from scanworthy.scaling.ranking import own_scales, rank, say_warnings
 from scanworthy.tables.columns import column_name
 from scanworthy.tables.patients import patient_or_image, stated_patient
 from scanworthy.tables.reading import Row, name_key, read_numbers
-from scanworthy.tables.sets import by_set, frame_number, read_rows
+from scanworthy.tables.sets import by_set, image_of, read_image_rows
 
 _HIGHER_IS_BETTER = {"rank": False, "score": True, "grade": True}
 
@@ -54,7 +53,7 @@ def read_labels(
 
     `order` gives labels that are words, from worst to best.
     """
-    rows = read_rows(table, ("better", "worse"), ("image",))
+    rows = read_image_rows(table, ("better", "worse"))
     rows = [row for same_set in by_set(rows, only_set).values() for row in same_set]
     if "image" in rows[0].cells:
         column, higher_is_better = _choose_column(rows[0], column, True if order else higher_is_better)
@@ -89,6 +88,8 @@ def percentiles_within(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
 
 def _choose_column(row: Row, column: str | None, higher_is_better: bool | None) -> tuple[str, bool]:
     present = [name for name in _HIGHER_IS_BETTER if name in row.cells]
+    if {"item", "path"} & set(row.cells) and {"comparisons", "spread"} & set(row.cells):
+        present = ["score"]  # One of our own tables, whose ranks come from its scores.
     if column is None and len(present) != 1:
         finding = f"both `{'` and `'.join(present)}`" if present else "no `rank`, `score` or `grade`"
         raise InputError(row.table, f"The table has {finding}; choose a column with --column.")
@@ -121,7 +122,7 @@ def _read_column(rows: Sequence[Row], column: str, order: Sequence[str]) -> Sequ
 
 
 def _register(items: _Items, row: Row, column: str) -> tuple[Path, int | None]:
-    key = row.file(column).resolve(), frame_number(row) if column == "image" else None
+    key = image_of(row, column)
     first = items.setdefault(key, row)
     for name in ("set", "patient"):
         if first.cells.get(name) != row.cells.get(name):
@@ -152,8 +153,10 @@ def _compared(rows: Sequence[Row]) -> _Labels:
     items: _Items = {}
     values: dict[tuple[Path, int | None], float] = {}
     opinions: dict[tuple[Path, int | None], dict[str, float]] = {}
-    for same_set in by_set(rows).values():
+    for name, same_set in by_set(rows).items():
         keys, judgements = from_pair_rows(same_set, lambda row, column: _register(items, row, column))
-        values |= dict(zip(keys, scale(len(keys), judgements).quality.mean.round(3), strict=True))
+        ranking = rank(len(keys), judgements)
+        say_warnings(name, ranking.warnings)
+        values |= dict(zip(keys, (row["score"] for row in ranking.rows), strict=True))
         opinions |= dict(zip(keys, own_scales(len(keys), judgements), strict=True))
     return items, np.array([values[key] for key in items]), opinions

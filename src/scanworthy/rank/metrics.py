@@ -59,7 +59,9 @@ def reliability(chances: np.ndarray, bins: int = 10) -> tuple[np.ndarray, np.nda
 
     Every pair counts both ways round, since which image is called A is arbitrary.
     """
-    both, happened = np.concatenate([chances, 1 - chances]), np.repeat([1.0, 0.0], len(chances))
+    # Rounded, or float32's 1 - 0.6 would fall just short of the bin that 0.4 is in.
+    both = np.concatenate([chances, 1 - chances]).astype(float).round(6)
+    happened = np.repeat([1.0, 0.0], len(chances))
     places = np.unique(np.minimum((both * bins + 1e-9).astype(int), bins - 1), return_inverse=True)[1]
     counts = np.bincount(places)
     return np.bincount(places, both) / counts, np.bincount(places, happened) / counts, counts / counts.sum()

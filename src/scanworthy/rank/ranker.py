@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -17,10 +18,16 @@ from scanworthy.images.frames.pictures import Picture, frames_of, listed
 from scanworthy.images.frames.preprocessing import graph_inputs, is_blank
 from scanworthy.models.folder import GRAPH, read_model, using_manifest
 from scanworthy.models.runtime import Runtime, onnx_runtime
+from scanworthy.progress import say
 from scanworthy.rank.preference import PASSES, dropout_masks, dropout_share, log_odds
 
 KIND = "ranker"
+NO_BETTER_THAN_CHANCE = "On held-out images this model was no better than chance, so do not rely on its scores."
 _ENCODER_GRAPH, _ENCODER_PREFIX = "encoder.onnx", "encoder-"
+
+
+class ChanceWarning(UserWarning):
+    """A model that was no better than chance is scoring."""
 
 
 def as_stored(encoder_graphs: Mapping[str, bytes]) -> dict[str, bytes]:
@@ -86,6 +93,7 @@ class Ranker:
     rater_noise: float
     doubt_weight: float
     familiar_distance: float
+    beats_chance: bool = True
 
     @classmethod
     def load(
@@ -104,7 +112,14 @@ class Ranker:
                 dropout_masks(manifest["dropout"]["units"], seed, passes),
                 manifest["properties"],
                 *(manifest["calibration"][key] for key in ("rater_noise", "doubt_weight", "familiar_distance")),
+                manifest["validation"]["spearman_low"] > 0,
             )
+
+    def announced(self) -> "Ranker":
+        """For a command, which says at once what Python would warn of at each score."""
+        if not self.beats_chance:
+            say(f"Warning: {NO_BETTER_THAN_CHANCE}")
+        return replace(self, beats_chance=True)
 
     def refuse_volumes(self) -> None:
         if "mri" in self.preprocessing:
@@ -132,6 +147,8 @@ class Ranker:
         return replace(score, unfamiliar=unfamiliar, frame=frame.index, time_s=frame.time_s)
 
     def score_features(self, features: np.ndarray) -> Score:
+        if not self.beats_chance:
+            warnings.warn(NO_BETTER_THAN_CHANCE, ChanceWarning, stacklevel=1)
         out = self.head({"features": features[None], "masks": self.masks})
         score, *passes = out["scores"][:, 0].tolist()
         effects = {}

@@ -2,6 +2,7 @@
 
 import bisect
 import re
+import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -11,13 +12,14 @@ from scanworthy.batch.pictures import Rows, frame_cells, run_pictures
 from scanworthy.batch.records import RECORDS, Records
 from scanworthy.batch.runner import Parallelism
 from scanworthy.errors import UsageError
+from scanworthy.images.frames.freezes import frozen_frames
 from scanworthy.images.frames.read import pick_frames, read_frames
 from scanworthy.models.cache import load_once
 from scanworthy.models.folder import fingerprint
 from scanworthy.outputs import Outputs
 from scanworthy.progress import count
 from scanworthy.rank import Ranker, Score, best_frames
-from scanworthy.rank.ranker import KIND, strongest
+from scanworthy.rank.ranker import KIND, ChanceWarning, strongest
 from scanworthy.tables.writing import claim_table, write_table
 
 COLUMNS = ("path", "frame", "score", "spread", "rank", "unfamiliar", "error", "time_s")
@@ -34,7 +36,7 @@ def score_files(
     version = fingerprint(model, KIND)
     load: Callable[[], Ranker] = partial(load_once, version, Ranker.load, model.absolute(), crop=crop, seed=seed)
     ranker = load()
-    ranker.refuse_volumes()
+    ranker.announced().refuse_volumes()
     columns = [*COLUMNS, *(["drivers", *ranker.usual] if ranker.usual else [])]
 
     def write(rows: Rows) -> None:
@@ -48,7 +50,7 @@ def score_files(
             from scanworthy.rank.gallery import write_gallery
 
             with outputs.writing(gallery) as page:
-                write_gallery(rows, ranker.crop, page)
+                write_gallery(rows, ranker, page)
         else:
             outputs.remove(gallery)
 
@@ -58,9 +60,9 @@ def score_files(
 
 def _rows_of(load: Callable[[], Ranker], file: Path) -> Rows:
     ranker = load()
-    return [
-        _cells(ranker.score_frame(frame)) for frame in count(read_frames(file, ranker.crop), f"{file.name}, frames")
-    ]
+    frames = count(read_frames(file, ranker.crop), f"{file.name}, frames")
+    with warnings.catch_warnings(action="ignore", category=ChanceWarning):  # It was announced.
+        return [_cells(ranker.score_frame(frame)) for frame in frames]
 
 
 def pick_best(clip: Path, ranker: Ranker, out: Path, top: int) -> list[dict[str, Any]]:
@@ -77,7 +79,7 @@ def pick_best(clip: Path, ranker: Ranker, out: Path, top: int) -> list[dict[str,
     if any((out / name).exists() and (out / name).samefile(clip) for name in (plot, *earlier)):
         raise UsageError(f"{clip} would be replaced; choose another --out.")
     moments = best_frames.watch(count(read_frames(clip, ranker.crop), "Frames"), ranker)
-    chosen, frozen = best_frames.choose(moments, top), best_frames.frozen(moments)
+    chosen, frozen = best_frames.choose(moments, top), frozen_frames([moment.glance for moment in moments])
     rows: list[dict[str, Any]] = [
         _cells(moment.score) | {"frozen": bool(held), "best": "", "file": ""}
         for moment, held in zip(moments, frozen, strict=True)

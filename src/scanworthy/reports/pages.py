@@ -35,6 +35,6 @@ def script(*names: str) -> dict[str, str]:
     return {"text": text, "hash": "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}
 
 
-def data_url(picture: Image.Image) -> str:
-    picture.save(buffer := io.BytesIO(), "JPEG", quality=88)
+def data_url(picture: Image.Image, quality: int = 88) -> str:
+    picture.save(buffer := io.BytesIO(), "JPEG", quality=quality)
     return "data:image/jpeg;base64," + base64.b64encode(buffer.getvalue()).decode()

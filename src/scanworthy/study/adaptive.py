@@ -6,10 +6,18 @@ from scipy import special
 from scanworthy.scaling.posterior import Scale
 
 SETTLED_RELIABILITY = 0.92
-USUAL_ANSWERS_PER_ITEM = 4.0
+_USUAL_ANSWERS_PER_ITEM = 4
 # With fewer, a rater's noise cannot be told from luck. With more, it is not answers that are lacking.
 _ANSWERS_PER_ITEM_RANGE = (3, 12)
 _CANDIDATES_PER_ITEM = 12
+
+
+def usual_answers(count: int) -> int:
+    return min(_USUAL_ANSWERS_PER_ITEM * count, _each_pair_thrice(count))
+
+
+def _each_pair_thrice(count: int) -> int:
+    return 3 * count * (count - 1) // 2
 
 
 def answers_between_fits(count: int) -> int:
@@ -49,8 +57,8 @@ def answers_left(fitted: Scale, rater: str, answered: int) -> int:
     """An estimate of how many more this rater needs to give before more would change little."""
     view = fitted.view(rater)[0]
     if answered < len(view.mean):
-        return round(USUAL_ANSWERS_PER_ITEM * len(view.mean)) - answered
+        return usual_answers(len(view.mean)) - answered
     # The odds of signal to doubt grow about in proportion to the answers.
     growth = np.exp(special.logit(SETTLED_RELIABILITY**2) - special.logit(max(view.reliability, 0.3) ** 2))
     total = np.clip(answered * growth, *np.multiply(_ANSWERS_PER_ITEM_RANGE, len(view.mean)))
-    return max(0, int(np.ceil(total)) - answered)
+    return max(0, min(int(np.ceil(total)), _each_pair_thrice(len(view.mean))) - answered)

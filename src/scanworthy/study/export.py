@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from scanworthy.errors import UsageError
+from scanworthy.progress import say
 from scanworthy.scaling.ranking import SCORE_COLUMNS, UNLISTED_SCORES, say_warnings
 from scanworthy.study import results
 from scanworthy.study.state import StudyState
@@ -21,6 +22,11 @@ def summaries(state: StudyState, only_set: str | None) -> list[results.SetResult
     return [results.summarise(state, name) for name in pick_sets(list(state.sets), only_set, state.study.folder)]
 
 
+def say_finding(summary: results.SetResults) -> None:
+    say(f"Set {summary.name}: {summary.finding}" if summary.name else summary.finding)
+    say_warnings(summary.name, summary.warnings)
+
+
 def item_name(item: Item) -> str:
     return item.path if item.frame is None else f"{item.path}#{item.frame}"
 
@@ -29,17 +35,22 @@ def status_lines(folder: Path) -> Iterator[str]:
     with closing(Study(folder)) as study:
         state = StudyState(study)
         guided = ", guided by image features" if state.settings["encoder"] else ""
-        yield f"{len(state.items)} images, {len(state.exclusions)} excluded; {state.settings['strategy']}{guided}"
         for summary in summaries(state, None):
             title = f"Set {summary.name}: " if summary.name else ""
-            yield f"\n{title}{len(summary.rows)} images, reliability {summary.reliability:.2f}"
+            yield f"{title}{summary.finding}"
+            yield f"  {len(summary.rows)} images" + f", reliability {summary.reliability:.2f}" * (
+                not summary.conduct.flagged
+            )
             for rater in summary.raters:
                 figures = "".join(f", {k} {v:.2f}" for k, v in (("noise", rater.noise), ("taste", rater.taste)) if v)
                 yield f"  {rater.name}: {rater.answered} answers, {rater.progress}{figures}"
+            for (one, other), value in summary.conduct.correlations.items():
+                yield f"  The rankings of {one} and {other} have a Spearman of {value:.2f}"
             for (one, other), agreed in summary.agreement.items():
                 who = f"{one} repeats an answer" if one == other else f"{one} and {other} agree"
                 yield f"  {who} in {agreed.share:.0%} of {agreed.pairs} pairs ({agreed.low:.0%} to {agreed.high:.0%})"
             yield from (f"  {warning}" for warning in summary.warnings)
+        yield f"In all {len(state.items)}, with {len(state.exclusions)} excluded; {state.settings['strategy']}{guided}"
 
 
 def export_study(folder: Path, out: Path, judgements: Path | None, only_set: str | None) -> None:
@@ -51,13 +62,15 @@ def export_study(folder: Path, out: Path, judgements: Path | None, only_set: str
     with closing(Study(folder)) as study:
         state, rows = StudyState(study), []
         for summary in summaries(state, only_set):
-            say_warnings(summary.name, summary.warnings)
+            say_finding(summary)
             rows += summary.rows
     excluded = [(state.items[id], entry.reason) for id, entry in state.exclusions.items()]
     rows += [
         {"id": item.id, "set": item.set, "excluded": why} for item, why in excluded if only_set in (None, item.set)
     ]
-    sorts = list(dict.fromkeys(name for row in rows for name in row if name.startswith("mergesort_rank")))
+    sorts = list(
+        dict.fromkeys(name for row in rows for name in row if name.startswith(("mergesort_rank", "refit_rank")))
+    )
     columns = [*SCORE_COLUMNS, "patient", "excluded", *sorts]
     for row in rows:
         row |= {"item": item_name(state.items[row["id"]]), "patient": state.items[row["id"]].patient}

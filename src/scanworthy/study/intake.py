@@ -1,4 +1,4 @@
-"""Bringing images into a study, as cropped pictures that hold nothing of their files."""
+"""Bringing images into a study, and following what becomes of their files."""
 
 import itertools
 import re
@@ -13,24 +13,23 @@ from PIL import Image
 from scanworthy.errors import InputError, UsageError
 from scanworthy.files import real_path
 from scanworthy.images.folders import find_files, say_passed_over
-from scanworthy.images.frames.frame import Crop, Frame
-from scanworthy.images.frames.read import UNREAD_PICTURES, EvenSample, pick_frames, pictures_among, read_frames
-from scanworthy.images.volumes.read import first_file_digest, read_volume
-from scanworthy.images.volumes.sheets import draw_volume, is_volume, middle_of_sheet
-from scanworthy.images.volumes.sources import find_sources, sources_among
+from scanworthy.images.frames.frame import Crop
+from scanworthy.images.frames.read import UNREAD_PICTURES, pictures_among
+from scanworthy.images.volumes.read import first_file_digest
+from scanworthy.images.volumes.sheets import is_volume
+from scanworthy.images.volumes.sources import sources_among
 from scanworthy.progress import track
-from scanworthy.study.store import SLICES_ENDING, Item, Study, scene_name
+from scanworthy.study import pictures
+from scanworthy.study.state import StudyState
+from scanworthy.study.store import OWNER, Entry, Item, Study
 from scanworthy.tables.formats import TABLE_SUFFIXES
-from scanworthy.tables.patients import read_with_patients, stated_patient
+from scanworthy.tables.patients import stated_patient
 from scanworthy.tables.reading import Row
-from scanworthy.tables.sets import frame_number
+from scanworthy.tables.sets import image_of, read_image_rows
 from scanworthy.web.tokens import new_token
 
 MAX_ITEMS = 50_000
 _PICTURE_NAME = re.compile(r"[0-9a-f]{32}\.[a-z.]+")
-_LOOP_FRAMES = 300
-_LOOP_SIDE = 1024
-_USUAL_FRAME_S = 0.04
 
 
 @dataclass(frozen=True)
@@ -60,9 +59,9 @@ def list_candidates(inputs: Sequence[Path], study: Path, only_set: str | None = 
         (f, None): Candidate(f, set=only_set) for f in files if f.parent != own
     }
     first_rows: dict[tuple[Path, int | None], Row] = {}
-    for row in itertools.chain.from_iterable(read_with_patients(table, ("image",)) for table in tables):
+    for row in itertools.chain.from_iterable(read_image_rows(table) for table in tables):
         if only_set is None or row.cells.get("set", only_set) == only_set:
-            key = row.file("image").resolve(), frame_number(row)
+            key = image_of(row)
             candidate = Candidate(*key, stated_patient(row), row.cells.get("set", only_set))
             if first_rows.setdefault(key, row) is not row and found[key] != candidate:
                 raise row.error(f"it repeats row {first_rows[key].number} with another patient or set; choose one.")
@@ -77,69 +76,127 @@ def _find_files(inputs: Sequence[Path]) -> list[Path]:
     listed = find_files(inputs)
     volumes = [source for source in sources_among(listed) if is_volume(source)]
     slices = {file for source in volumes for file in source.files}
-    pictures = pictures_among([found for found in listed if found.path not in slices])
-    say_passed_over(listed, [*slices, *pictures], UNREAD_PICTURES)
-    return [*pictures, *(source.path for source in volumes)]
+    flat = pictures_among([found for found in listed if found.path not in slices])
+    say_passed_over(listed, [*slices, *flat], UNREAD_PICTURES)
+    return [*flat, *(source.path for source in volumes)]
 
 
 def add_items(
     study: Study, candidates: Sequence[Candidate], crop: Crop | None, describe: Describer | None
 ) -> list[InputError]:
-    """Add what is new, and follow files that have moved. Returns the errors of those that cannot be read.
+    """Add what is new, and follow files that have moved or changed. Returns the errors of those that are left out.
 
-    If `crop` is not the study's, every picture is cut again, or none is.
+    If `crop` is not the study's, every picture is cut again, and any that cannot be is excluded.
     """
-    items, errors = study.items(), []
-    stored, batch = list(items), 1 + max((item.batch for item in items), default=0)
-    by_content = defaultdict(list)
-    for item in items:
-        by_content[item.sha256, item.frame].append(item)
-    features: dict[int, np.ndarray] = {}
-
-    def drawn(item: Item) -> Item:
-        name, picture = _draw(Path(item.path), item.frame, crop, study.pictures)
-        if describe:
-            features[item.id] = describe.features(item, picture)
-        return replace(item, picture=name)
-
     study.pictures.mkdir(mode=0o700, exist_ok=True)
     try:
+        intake = _Intake(study, crop, describe)
         for candidate in track(candidates, "Adding images"):
-            try:
-                digest = _digest(candidate.path)
-                if same := _same_item(by_content[digest, candidate.frame], candidate):
-                    items[same.id] = _updated(same, candidate)
-                elif len(items) == MAX_ITEMS:
-                    raise UsageError(f"A study holds at most {MAX_ITEMS:,} images.")
-                else:
-                    fields = candidate.frame, digest, candidate.patient, candidate.set or "", batch, ""
-                    items.append(drawn(Item(len(items), str(candidate.path), *fields)))
-            except InputError as error:
-                errors.append(error)
-        if (text := crop and str(crop)) != study.settings()["crop"]:
-            for item in track(items[: len(stored)], "Cropping again"):
-                if _digest(Path(item.path)) != item.sha256:
-                    raise InputError(
-                        item.path, "This file has changed since it was added, so it cannot be cropped again."
-                    )
-                items[item.id] = drawn(item)
-        if describe and describe.version != study.settings().get("features_version"):
-            for item in track([item for item in items if item.id not in features], "Renewing features"):
-                with Image.open(study.pictures / item.picture) as picture:
-                    picture.seek(getattr(picture, "n_frames", 1) // 2)
-                    features[item.id] = describe.features(item, middle_of_sheet(picture) if item.is_volume else picture)
-        with study.transaction():
-            study.configure(crop=text, **({"features_version": describe.version} if describe else {}))
-            for item, before in itertools.zip_longest(items, stored):
-                if item != before or item.id in features:
-                    study.put_item(item, features.get(item.id))
+            intake.take(candidate)
+        intake.crop_again()
+        intake.renew_features()
+        intake.store()
     finally:
         # An earlier crop may show a name, and a run that was abandoned or killed must leave nothing behind.
-        used = {name for item in study.items() for name in (item.picture, scene_name(item.picture))}
+        used = {item.picture.partition(".")[0] for item in study.items()}
         for file in study.pictures.iterdir():
-            if _PICTURE_NAME.fullmatch(file.name) and file.name not in used:
+            if _PICTURE_NAME.fullmatch(file.name) and file.name.partition(".")[0] not in used:
                 file.unlink()
-    return errors
+    return intake.errors
+
+
+class _Intake:
+    """Changes to a study's items, held until all of them can be stored at once."""
+
+    def __init__(self, study: Study, crop: Crop | None, describe: Describer | None) -> None:
+        self._study, self._crop, self._describe, self._settings = study, crop, describe, study.settings()
+        self._stored = study.items()
+        self._items, self._batch = list(self._stored), 1 + max((item.batch for item in self._stored), default=0)
+        self._by_content = defaultdict(list)
+        for item in self._stored:
+            self._by_content[item.sha256, item.frame].append(item)
+        self._by_path = {(item.path, item.frame): item.id for item in self._stored}
+        self._features: dict[int, np.ndarray] = {}
+        self._exclusions: dict[int, str] = {}
+        self._crop_text = crop and str(crop)
+        is_new_crop = self._crop_text != self._settings["crop"]
+        self._uncropped = set(range(len(self._stored)) if is_new_crop else self._settings.get("uncropped", ()))
+        self._is_new_crop = is_new_crop
+        self.errors: list[InputError] = []
+
+    def take(self, candidate: Candidate) -> None:
+        try:
+            digest = _digest(candidate.path)
+            if same := _same_item(self._by_content[digest, candidate.frame], candidate):
+                self._items[same.id] = _updated(same, candidate)
+                return
+            id = self._by_path.get((str(candidate.path), candidate.frame))
+            if id is not None and self._items[id].path == str(candidate.path):
+                if self._follow_change(_updated(self._items[id], candidate), digest):
+                    return
+                self._exclusions[id] = "Its file now holds another picture."
+                self._uncropped.discard(id)
+            if len(self._items) == MAX_ITEMS:
+                raise UsageError(f"A study holds at most {MAX_ITEMS:,} images.")
+            fields = candidate.frame, digest, candidate.patient, candidate.set or "", self._batch, ""
+            self._items.append(self._drawn(Item(len(self._items), str(candidate.path), *fields)))
+        except InputError as error:
+            self.errors.append(error)
+
+    def _follow_change(self, item: Item, digest: str) -> bool:
+        """If its file was only repainted, that takes the place of the old copy, and keeps its answers."""
+        folder, old_crop = self._study.pictures, self._settings["crop"] and Crop.parse(self._settings["crop"])
+        as_before = pictures.draw(Path(item.path), item.frame, old_crop or None, folder)[0]
+        if is_repainted := pictures.is_repainted(folder / item.picture, folder / as_before):
+            self._items[item.id] = self._drawn(replace(item, sha256=digest))
+            self._uncropped.discard(item.id)
+        return is_repainted
+
+    def _drawn(self, item: Item) -> Item:
+        name, picture = pictures.draw(Path(item.path), item.frame, self._crop, self._study.pictures)
+        if self._describe:
+            self._features[item.id] = self._describe.features(item, picture)
+        return replace(item, picture=name)
+
+    def crop_again(self) -> None:
+        """One that could not be cropped is tried again at each run."""
+        errors = {}
+        for item in (
+            track([self._items[id] for id in sorted(self._uncropped)], "Cropping again") if self._uncropped else ()
+        ):
+            try:
+                if (digest := _digest(Path(item.path))) == item.sha256:
+                    self._items[item.id] = self._drawn(item)
+                elif not self._follow_change(item, digest):
+                    raise InputError(item.path, "This file now holds another picture, so it cannot be cropped again.")
+            except InputError as error:
+                errors[item.id] = error
+        self._uncropped = set(errors)
+        if self._is_new_crop and errors:
+            if len(errors) > len(self._stored) / 2:  # A wrong crop, or a drive that is not there.
+                raise next(iter(errors.values()))
+            excluded = StudyState(self._study).exclusions
+            self.errors += [error for id, error in errors.items() if id not in excluded]
+            self._exclusions |= dict.fromkeys(
+                errors, "It could not be cropped again, and may show what the crop hides."
+            )
+
+    def renew_features(self) -> None:
+        if self._describe and self._describe.version != self._settings.get("features_version"):
+            for item in track([item for item in self._items if item.id not in self._features], "Renewing features"):
+                picture = pictures.middle(self._study.pictures / item.picture)
+                self._features[item.id] = self._describe.features(item, picture)
+
+    def store(self) -> None:
+        with self._study.transaction():
+            self._study.configure(crop=self._crop_text, uncropped=sorted(self._uncropped))
+            if self._describe:
+                self._study.configure(features_version=self._describe.version)
+            for item, before in itertools.zip_longest(self._items, self._stored):
+                if item != before or item.id in self._features:
+                    self._study.put_item(item, self._features.get(item.id))
+            for id, reason in self._exclusions.items():
+                self._study.append(Entry(new_token(), OWNER, "exclude", (id,), reason=reason))
 
 
 def _digest(path: Path) -> str:
@@ -164,43 +221,3 @@ def _updated(item: Item, candidate: Candidate) -> Item:
     if candidate.set not in (None, item.set):
         raise InputError(candidate.path, f"It is in the set {item.set!r} already; another set needs another study.")
     return replace(item, path=str(candidate.path), patient=candidate.patient or item.patient)
-
-
-def _draw(path: Path, frame: int | None, crop: Crop | None, folder: Path) -> tuple[str, Image.Image]:
-    """Write a still as PNG, a clip as a looping WebP, or a volume as a sheet of slices and a scene.
-
-    Returns the name, and a picture from the middle.
-    """
-    if frame is None and any(map(is_volume, find_sources([path]))):
-        scene, sheet = draw_volume(read_volume(path))
-        sheet.save(folder / (name := new_token() + SLICES_ENDING), quality=93)
-        (folder / scene_name(name)).write_bytes(scene.packed())
-        return name, middle_of_sheet(sheet)
-    sample: EvenSample[Frame] = EvenSample(_LOOP_FRAMES)
-    source = read_frames(path, crop) if frame is None else pick_frames(path, [frame], crop)
-    for count, current in enumerate(source):
-        if sample.wants(count):
-            # Only a second frame shows that this is a clip, and so that the first must shrink too.
-            for shown in (sample.kept[0], current) if count else ():
-                shown.picture.thumbnail((_LOOP_SIDE, _LOOP_SIDE))
-            sample.add(current)
-    if not (kept := sample.kept):
-        raise InputError(path, f"There is no frame {frame}; frames count from 0.")
-    first, *rest = pictures = [frame.picture for frame in kept]
-    name = new_token() + (".webp" if rest else ".png")
-    if rest:
-        times_s = [(frame.index or 0) * _USUAL_FRAME_S if frame.time_s is None else frame.time_s for frame in kept]
-        # Browsers slow down any frame of 10 ms or less.
-        durations = np.maximum(11, np.diff(times_s) * 1000).round().astype(int).tolist()
-        first.save(
-            folder / name,
-            save_all=True,
-            append_images=rest,
-            duration=[*durations, durations[-1]],
-            loop=0,
-            quality=95,
-            method=0,
-        )
-    else:
-        first.save(folder / name, compress_level=1)
-    return name, pictures[len(pictures) // 2]

@@ -1,6 +1,8 @@
 """The ranking paper's strategy: order small groups, then merge them by picking the better of two."""
 
+import itertools
 import math
+from collections import defaultdict
 from collections.abc import Generator, Sequence, Set
 from typing import TypeAlias
 
@@ -45,17 +47,30 @@ class Replay:
     def __init__(self, sort: Sort, answers: Sequence[Sequence[int]], excluded: Set[int] = frozenset()) -> None:
         self._sort, self._excluded = sort, excluded
         self._known: dict[frozenset[int], Sequence[int]] = {}
+        self._beaten: dict[int, set[int]] = defaultdict(set)
         self.question: Question | None = None
         self.ranking: list[int] = []
         self._resume(None)
-        for order in answers:
-            self.learn(order)
+        self.learn(*answers)
 
-    def learn(self, order: Sequence[int]) -> None:
-        kept = [item for item in order if item not in self._excluded]
-        self._known[frozenset(kept)] = kept
-        while self.question and (known := self._known.get(frozenset(self.question))):
+    def learn(self, *orders: Sequence[int]) -> None:
+        for order in orders:
+            kept = [item for item in order if item not in self._excluded]
+            self._known[frozenset(kept)] = kept
+            for better, worse in itertools.pairwise(order):
+                self._beaten[better].add(worse)
+        while self.question and (known := self._known.get(frozenset(self.question)) or self._implied(self.question)):
             self._resume(known)
+
+    def _implied(self, question: Question) -> Sequence[int] | None:
+        """A over B, if A was put over an item that has since been excluded, and that one over B."""
+        for better, worse in (question, question[::-1]) if self._excluded and len(question) == 2 else ():
+            reached, newest = {better}, {better}
+            while newest := set().union(*(self._beaten[item] for item in newest)) - reached:
+                reached |= newest
+            if worse in reached:
+                return better, worse
+        return None
 
     def _resume(self, order: Sequence[int] | None) -> None:
         try:

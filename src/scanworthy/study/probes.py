@@ -1,4 +1,4 @@
-"""Hidden questions that measure agreement. Adaptive pairs are hard by design, so they cannot."""
+"""Hidden questions that measure agreement and care. Adaptive pairs are hard by design, so they cannot."""
 
 import itertools
 import math
@@ -10,25 +10,34 @@ import numpy as np
 
 from scanworthy.scaling.judgements import Judgement
 from scanworthy.scaling.posterior import Z_90
+from scanworthy.study.conduct import RunningView
+from scanworthy.study.store import Entry
 
-RANDOM, REPEAT = "random", "repeat"
+RANDOM, REPEAT, EASY = "random", "repeat", "easy"
 _RANDOM_EVERY = 20
+_EASY_PAIRS, _CLOSEST_EASY_PAIRS = 16, 3
 
 
-def probe(
-    answered: int, items: Sequence[int], earlier: Sequence[Sequence[int]], seed: int
-) -> tuple[str, tuple[int, ...]] | None:
-    """The kind and items of a rater's next question in a set, if a hidden one is due.
+def probe(answers: Sequence[Entry], items: Sequence[int], seed: int) -> tuple[str, tuple[int, ...]] | None:
+    """The kind and items of a rater's next question in a set, if a hidden one is due after their `answers`.
 
-    Every rater gets the same random pairs. `earlier` holds this rater's; every other one returns much later.
+    Every rater gets the same random pairs, and every other one returns much later. Easy pairs, from the two ends of
+    the rater's own ranking, tell a careful rater from one who guesses.
     """
-    cycle, place = divmod(answered, _RANDOM_EVERY)
+    cycle, place = divmod(len(answers), _RANDOM_EVERY)
+    earlier = [entry.items for entry in answers[-3 * _RANDOM_EVERY :] if entry.kind == RANDOM]
     if place == 4:
         # Drawn by the lowest keys, so that adding or excluding another item seldom changes the pair.
         keys = np.random.default_rng([seed, cycle]).uniform(size=max(items) + 1)[list(items)]
         return RANDOM, tuple(items[index] for index in np.argpartition(keys, 1)[:2])
     if place == 14 and cycle % 2 and len(earlier) > 1 and set(earlier[-2]) <= set(items):
         return REPEAT, tuple(earlier[-2])
+    number, rest = divmod(len(answers) - len(items), max(_CLOSEST_EASY_PAIRS, 2 * len(items) // _EASY_PAIRS))
+    if not rest and 0 <= number < _EASY_PAIRS:
+        means, rng = RunningView(answers).means, np.random.default_rng([seed, len(answers)])
+        ranked = sorted(items, key=means.__getitem__)
+        worse, better = rng.integers(max(1, len(items) // 5), size=2).tolist()
+        return EASY, (ranked[-1 - better], ranked[worse])
     return None
 
 

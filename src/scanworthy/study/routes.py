@@ -1,5 +1,6 @@
 """The routes. Handlers are plain functions, so that none of their work blocks the event loop."""
 
+import io
 from collections.abc import Collection
 from contextlib import closing
 from pathlib import Path
@@ -11,11 +12,13 @@ from PIL import Image
 from pydantic import BaseModel, Field
 
 from scanworthy.images.volumes import scene
-from scanworthy.images.volumes.sheets import scene_of_sheet
+from scanworthy.images.volumes.sheets import middle_of_sheet, scene_of_sheet
 from scanworthy.study.pages import owner_page, results_page
+from scanworthy.study.pictures import single_frames
+from scanworthy.study.refitter import Refitter
 from scanworthy.study.session import ConflictError, Screen, Session
 from scanworthy.study.state import StudyState
-from scanworthy.study.store import OWNER, SLICES_ENDING, Study, scene_name
+from scanworthy.study.store import LOOP_ENDING, OWNER, SLICES_ENDING, Study, scene_name
 from scanworthy.web.serving import guarded_app
 
 _STATIC = Path(__file__).parent / "static"
@@ -35,11 +38,12 @@ class Exclusion(BaseModel):
     reason: str | None = Field(default=None, max_length=500)
 
 
-class NewRater(BaseModel):
+class RaterChange(BaseModel):
     name: str
+    remove: bool = False
 
 
-def create_app(session: Session, host_names: Collection[str] = ()) -> FastAPI:
+def create_app(session: Session, refitter: Refitter, host_names: Collection[str] = ()) -> FastAPI:
     app = guarded_app(_STATIC, host_names)
 
     def holder(token: str, owner: bool | None) -> str:
@@ -50,14 +54,15 @@ def create_app(session: Session, host_names: Collection[str] = ()) -> FastAPI:
 
     @app.exception_handler(ConflictError)
     def conflict(request: Request, error: ConflictError) -> JSONResponse:
-        return JSONResponse({"detail": "That question was already dealt with, perhaps in another tab."}, 409)
+        return JSONResponse({"detail": "The question has changed, by the owner or in another tab."}, 409)
 
     @app.get("/")
     def home() -> None:
         holder("", owner=None)
 
-    def stored(token: str, name: str) -> Path:
-        if (path := session.picture(name, holder(token, owner=None))) is None or not path.is_file():
+    def stored(token: str, name: str, ending: str = "") -> Path:
+        path = session.picture(name, holder(token, owner=None))
+        if path is None or not name.endswith(ending) or not path.is_file():
             raise HTTPException(404, "There is no such picture.")
         return path
 
@@ -67,12 +72,20 @@ def create_app(session: Session, host_names: Collection[str] = ()) -> FastAPI:
 
     @app.get("/pictures/{token}/{name}/scene")
     def volume(token: str, name: str) -> Response:
-        if not name.endswith(SLICES_ENDING):
-            raise HTTPException(404, "That picture is no volume.")
-        if (path := (sheet := stored(token, name)).with_name(scene_name(name))).exists():
+        if (path := (sheet := stored(token, name, SLICES_ENDING)).with_name(scene_name(name))).exists():
             return Response(path.read_bytes(), headers=scene.HEADERS)
         with Image.open(sheet) as opened:
             return Response(scene_of_sheet(opened).packed(), headers=scene.HEADERS)
+
+    @app.get("/pictures/{token}/{name}/middle")
+    def middle_slice(token: str, name: str) -> Response:
+        with Image.open(stored(token, name, SLICES_ENDING)) as sheet:
+            middle_of_sheet(sheet).save(buffer := io.BytesIO(), "JPEG", quality=90)
+        return Response(buffer.getvalue(), media_type="image/jpeg")
+
+    @app.get("/pictures/{token}/{name}/frames")
+    def frames(token: str, name: str) -> JSONResponse:
+        return JSONResponse(single_frames(stored(token, name, LOOP_ENDING)))
 
     @app.get("/rate/{token}")
     def rate(token: str) -> FileResponse:
@@ -97,8 +110,7 @@ def create_app(session: Session, host_names: Collection[str] = ()) -> FastAPI:
     @app.get("/owner/{token}/results")
     def results(token: str, page: Page = 1, set: str | None = None) -> HTMLResponse:
         holder(token, owner=True)
-        with closing(Study(session.folder)) as study:
-            return HTMLResponse(results_page(StudyState(study), set, page))
+        return HTMLResponse(refitter.submit(results_page, set, page).result())
 
     @app.post("/owner/{token}/exclusion", status_code=204)
     def exclude(token: str, body: Exclusion) -> None:
@@ -106,8 +118,8 @@ def create_app(session: Session, host_names: Collection[str] = ()) -> FastAPI:
         session.set_excluded(body.picture, body.reason)
 
     @app.post("/owner/{token}/rater", status_code=204)
-    def add_rater(token: str, body: NewRater) -> None:
+    def change_rater(token: str, body: RaterChange) -> None:
         holder(token, owner=True)
-        session.add_rater(body.name)
+        (session.remove_rater if body.remove else session.add_rater)(body.name)
 
     return app

@@ -4,6 +4,7 @@ from contextlib import closing
 from pathlib import Path
 
 from scanworthy.progress import say
+from scanworthy.study.refitter import Refitter
 from scanworthy.study.routes import create_app
 from scanworthy.study.session import Session
 from scanworthy.study.store import Study
@@ -14,8 +15,8 @@ def serve(folder: Path, host: str, port: int | None, open_browser: bool) -> None
     with closing(Study(folder)) as study:
         listener = listen(host, port, study.settings().get("port", 0))
         study.configure(port=listener.port, url=listener.url)
-    with listener.socket, closing(Session(folder)) as session:
-        app = create_app(session, [listener.name])
+    with listener.socket, closing(Session(folder)) as session, closing(Refitter(folder)) as refitter:
+        app = create_app(session, refitter, [listener.name])
         announce(folder, open_browser)
         say("Every answer is saved as it is given. Ctrl-C stops the server.")
         run_until_interrupted(app, listener)

@@ -41,7 +41,7 @@ class Screen:
 
 
 class Session:
-    """Safe to call from many threads. It must be the only writer of the study's log."""
+    """Safe to call from many threads. It must be the only one that logs answers."""
 
     def __init__(self, folder: Path) -> None:
         self.folder, self._study, self._lock = folder, Study(folder), threading.RLock()
@@ -65,10 +65,14 @@ class Session:
             # Another `rank annotate` may have added images or raters.
             if (version := self._study.version()) != self._version:
                 self._version = version
-                self._state.reload_items()
-                self._strategy.forget()
-                self._index()
+                self._state.catch_up()
+                self._reload_items()
             yield
+
+    def _reload_items(self) -> None:
+        self._state.reload_items()
+        self._strategy.forget()
+        self._index()
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -113,7 +117,8 @@ class Session:
             if (stored := self._study.answer_to(key, rater)) == (action, items):
                 return self.screen(rater)
             question = self._study.pending(rater)
-            if stored or question is None or question.key != key:
+            # A picture is unknown once it has been cropped again.
+            if stored or question is None or question.key != key or -1 in items:
                 raise ConflictError
             undone = self._check(rater, question, action, items, reason)
             seconds = min(seconds, _LONGEST_SECONDS)
@@ -146,17 +151,22 @@ class Session:
         with self._current():
             if (id := self._by_picture.get(picture)) is None:
                 raise UsageError("There is no such picture.")
-            earlier = self._state.exclusions.get(id)
+            earlier = list(self._state.excluding[id])
             with self._writing():
-                if reason and not earlier:
+                if reason and all(entry.rater != OWNER for entry in earlier):
                     self._append(Entry(new_token(), OWNER, "exclude", (id,), reason=reason))
-                elif earlier and not reason:
-                    self._append(Entry(new_token(), OWNER, "undo", undoes=earlier.id))
+                for entry in () if reason else earlier:
+                    self._append(Entry(new_token(), OWNER, "undo", undoes=entry.id))
 
     def add_rater(self, name: str) -> None:
         with self._current():
             self._study.add_rater(name)
-            self._index()
+            self._reload_items()
+
+    def remove_rater(self, name: str) -> None:
+        with self._current():
+            self._study.remove_rater(name)
+            self._reload_items()
 
     def _append(self, entry: Entry) -> None:
         exclusions = len(self._state.exclusions)
@@ -179,10 +189,7 @@ class Session:
         for name in sorted(left, key=progress):
             answers = state.answers[rater, name]
             finished = state.settings["strategy"] == "mergesort" and not left[name]
-            earlier = [entry.items for entry in answers[-60:] if entry.kind == probes.RANDOM]
-            if not finished and (
-                hidden := probes.probe(len(answers), state.sets[name], earlier, state.settings["seed"])
-            ):
+            if not finished and (hidden := probes.probe(answers, state.sets[name], state.settings["seed"])):
                 return self._shuffled(rater, hidden[1], hidden[0])
             if items := self._strategy.next_items(rater, name):
                 return self._shuffled(rater, items, "")
@@ -201,7 +208,7 @@ class Session:
             pictures=[state.items[id].picture for id in question.items],
             set=state.items[question.items[0]].set if question.items else "",
             criteria=state.settings["criteria"],
-            answered=sum(len(state.answers[rater, name]) for name in state.sets),
+            answered=state.answered(rater),
             left=left,
             seconds_left=left * statistics.median([*recent, _USUAL_SECONDS]),
             can_undo=bool(state.history[rater]),

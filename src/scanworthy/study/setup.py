@@ -57,7 +57,7 @@ def prepare_study(
                 study.add_rater(name)
         settings, before = study.settings(), len(study.items())
         box = box or (Crop.parse(settings["crop"]) if settings["crop"] else None)
-        guided = settings["encoder"] and (candidates or crop)
+        guided = settings["encoder"] and (candidates or crop or settings.get("uncropped"))
         describe = load_describer(settings["encoder"]) if guided else None
         errors = intake.add_items(study, candidates, box, describe)
         for error in errors:

@@ -23,7 +23,10 @@ class SetView:
 
 
 class StudyState:
-    """The entries that still stand: each rater's `history`, their `answers` by set, and the `exclusions`."""
+    """The entries that still stand: each rater's `history`, their `answers` by set, and the `exclusions`.
+
+    A rater and the owner can both exclude an item. `exclusions` has the later of their entries.
+    """
 
     def __init__(self, study: Study) -> None:
         self.study = study
@@ -34,6 +37,7 @@ class StudyState:
         self.history: dict[str, list[Entry]] = defaultdict(list)
         self.answers: dict[tuple[str, str], list[Entry]] = defaultdict(list)
         self.exclusions: dict[int, Entry] = {}
+        self.excluding: dict[int, list[Entry]] = defaultdict(list)
         self._by_id: dict[int, Entry] = {}
         self._last_id = 0
         self.reload_items()
@@ -41,6 +45,7 @@ class StudyState:
 
     def reload_items(self) -> None:
         self.settings, self.items = self.study.settings(), self.study.items()
+        self.raters = list(self.study.tokens())
         self._sets: dict[str, list[int]] | None = None
 
     def catch_up(self) -> None:
@@ -54,13 +59,16 @@ class StudyState:
             self._by_id[entry.id] = entry
             self.history[entry.rater].append(entry)
             if entry.action == "exclude":
+                self.excluding[entry.items[0]].append(entry)
                 self.exclusions[entry.items[0]], self._sets = entry, None
             else:
                 self.answers[entry.rater, self.items[entry.items[0]].set].append(entry)
 
     def _withdraw(self, entry: Entry) -> None:
         if entry.action == "exclude":
-            del self.exclusions[entry.items[0]]
+            (others := self.excluding[id := entry.items[0]]).remove(entry)
+            del self.exclusions[id]
+            self.exclusions |= {id: others[-1]} if others else {}
             self.history[entry.rater].remove(entry)
             self._sets = None
         else:  # Only a rater's latest answer can be undone.
@@ -78,8 +86,12 @@ class StudyState:
         return self._sets
 
     def standing(self) -> list[Entry]:
-        """Every answer that was not undone, in the order given."""
-        return [entry for entry in self._by_id.values() if entry.action != "exclude"]
+        """Every answer that was not undone, in the order given, of the raters who were not removed."""
+        raters = set(self.raters)
+        return [entry for entry in self._by_id.values() if entry.action != "exclude" and entry.rater in raters]
+
+    def answered(self, rater: str) -> int:
+        return sum(len(self.answers[rater, name]) for name in self.sets)
 
     def view(self, set_name: str) -> SetView:
         ids = self.sets.get(set_name, [])

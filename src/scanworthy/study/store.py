@@ -16,7 +16,7 @@ from scanworthy.web.tokens import new_token, spelt_as_known
 FORMAT_VERSION = 1
 DATABASE = "study.sqlite"
 OWNER = ""  # The owner's name in the log, which no rater can have.
-SLICES_ENDING = ".slices.jpeg"
+SLICES_ENDING, LOOP_ENDING = ".slices.jpeg", ".webp"
 MAX_RATERS = 200
 _ROWS_PER_READ = 2000  # A reader blocks writers, so the log is read in short pieces.
 
@@ -84,6 +84,11 @@ def scene_name(picture: str) -> str:
     return picture.partition(".")[0] + ".scene.gz"
 
 
+def sample_name(picture: str) -> str:
+    """Of the lossless frames beside a clip's loop. Studies made before 0.3.0 have none."""
+    return picture.partition(".")[0] + ".sample.tiff"
+
+
 class Study(Database):
     def __init__(self, folder: Path, *, create: bool = False) -> None:
         self.folder, self.pictures = folder, folder / "pictures"
@@ -107,10 +112,16 @@ class Study(Database):
         return dict(self._db.execute("SELECT name, token FROM raters ORDER BY rowid"))
 
     def add_rater(self, name: str) -> None:
-        name = spelt_as_known(name, self.tokens(), "rater")
+        name = spelt_as_known(name, [*self.tokens(), *self._asked()], "rater")
         if len(self.tokens().keys() | {name}) > MAX_RATERS:
             raise UsageError(f"A study has at most {MAX_RATERS} raters.")
         self._db.execute("INSERT OR IGNORE INTO raters VALUES (?, ?)", (name, new_token()))
+
+    def remove_rater(self, name: str) -> None:
+        """Their answers stay in the log, and count again if the name is added again."""
+        if list(self.tokens()) == [name]:
+            raise UsageError("A study needs a rater; add another first.")
+        self._db.execute("DELETE FROM raters WHERE name = ?", (name,))
 
     def items(self) -> list[Item]:
         """Ids count from 0, so they index this list."""
@@ -142,6 +153,10 @@ class Study(Database):
     def answer_to(self, key: str, rater: str) -> tuple[str, tuple[int, ...]] | None:
         row = self._db.execute("SELECT action, items FROM log WHERE key = ? AND rater = ?", (key, rater)).fetchone()
         return (row[0], _ids(row[1])) if row else None
+
+    def _asked(self) -> list[str]:
+        """The raters who have answered, removed or not."""
+        return [name for (name,) in self._db.execute("SELECT DISTINCT rater FROM log WHERE rater != ?", (OWNER,))]
 
     def pending(self, rater: str) -> Question | None:
         row = self._db.execute("SELECT key, items, kind FROM pending WHERE rater = ?", (rater,)).fetchone()

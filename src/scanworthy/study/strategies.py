@@ -83,7 +83,7 @@ class Adaptive:
 
     def _plan(self, rater: str, set_name: str) -> Plan:
         self._plans |= self._planner.collect()
-        usual = round(adaptive.USUAL_ANSWERS_PER_ITEM * len(self._state.sets[set_name]))
+        usual = adaptive.usual_answers(len(self._state.sets[set_name]))
         return self._plans.get(set_name, {}).get(rater) or Plan([], 0, usual)
 
     def forget(self, rater: str | None = None) -> None:

@@ -13,8 +13,9 @@ from pathlib import Path
 
 import uvicorn
 from fastapi import FastAPI, Request
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, PlainTextResponse, Response
 from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
 
 from scanworthy.errors import UsageError
 from scanworthy.progress import say
@@ -59,6 +60,14 @@ def guarded_app(static: Path, host_names: Collection[str]) -> FastAPI:
     app = FastAPI(openapi_url=None, redirect_slashes=False)  # No /docs: it loads from a CDN.
     app.add_middleware(Guard, names=host_names)
     app.mount("/static", StaticFiles(directory=static, packages=[("scanworthy.web", "static")]))
+
+    @app.exception_handler(HTTPException)
+    def turn_away(request: Request, error: HTTPException) -> Response:
+        if "text/html" in request.headers.get("accept", ""):  # A person followed a link.
+            return PlainTextResponse(
+                "This link is not valid, or was cut short. Ask for yours again.", error.status_code
+            )
+        return JSONResponse({"detail": error.detail}, error.status_code)
 
     @app.exception_handler(UsageError)
     def refuse(request: Request, error: UsageError) -> JSONResponse:

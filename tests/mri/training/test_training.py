@@ -16,10 +16,11 @@ from scanworthy.models.folder import SHIPPED
 from scanworthy.mri import Model
 from scanworthy.mri.gpu_runtime import load_on_device
 from scanworthy.mri.observe import observe
+from scanworthy.mri.tissues import COARSEST_VOXEL
 from scanworthy.mri.training.decoupling import Decoupling
 from scanworthy.mri.training.recipes import RECIPES
 from scanworthy.mri.training.samples import Sampler
-from scanworthy.mri.training.scans import load_scans
+from scanworthy.mri.training.scans import load_scans, own_spacing_mm
 from scanworthy.tables.reading import read_table
 from scanworthy.tables.splits import split_rows
 
@@ -157,3 +158,8 @@ def test_each_guide_sees_its_own_artefact_alone_and_an_absent_one_is_zero(table)
     figures["consistency"].backward()
     assert set(seen) == {"task", "student"}
     assert compared["variances"].grad.sum(dim=(0, 2, 3, 4)).sign().tolist() == [-1, 1, 1]
+
+
+def test_the_papers_grid_takes_the_scans_that_it_is_trained_on():
+    assert own_spacing_mm([(1, 1, 1), (0.5, 1, 1), (1, 1, 1.2)]) == 1
+    assert 1.2 / COARSEST_VOXEL < own_spacing_mm([(0.9, 0.9, 1.2)]) < 0.95

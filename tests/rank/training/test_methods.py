@@ -8,6 +8,7 @@ from scipy import ndimage, special, stats
 from sklearn.linear_model import Ridge
 
 from scanworthy.cli.rank_training import Method
+from scanworthy.rank import metrics
 from scanworthy.rank.evaluation import findings
 from scanworthy.rank.preference import log_odds
 from scanworthy.rank.training import kernels, losses, sorter, validation
@@ -149,3 +150,17 @@ def test_the_two_sources_of_doubt_follow_simulated_raters_and_the_number_of_labe
         between, _, measured = findings.raters(rated(noise, 400), 0)
         assert measured["value"] == pytest.approx(noise, rel=0.15)
         assert between["value_low"] < 6 / np.pi * np.arcsin(0.5 / (1 + noise**2)) < between["value_high"]
+
+
+@pytest.mark.parametrize("useful", [0, 1])
+def test_the_encoder_is_chosen_within_the_folds(useful):
+    data, noise = patients(1.5), patients(0).features[::-1]
+    both = np.hstack([data.features, noise][:: -1 if useful else 1])
+    held_out = validation.cross_validate(replace(data, features=both, blocks=(slice(60), slice(60, None))), DEFAULT, 0)
+    assert set(held_out.blocks) == {useful}
+    np.testing.assert_allclose(held_out.scores, validation.cross_validate(data, DEFAULT, 0).scores, atol=1e-5)
+
+
+def test_calibrated_shares_in_float32_have_no_error():
+    shares = np.repeat(np.float32([0.6, 0.4, 0.7, 0.3]), [6, 4, 7, 3])
+    assert metrics.calibration_error(shares) == pytest.approx(0, abs=1e-6)

@@ -15,11 +15,11 @@ from scanworthy.errors import InputError
 from scanworthy.files import short_digest
 from scanworthy.images.volumes.sources import find_sources
 from scanworthy.models import folder as folders
-from scanworthy.mri.evaluation import findings
+from scanworthy.mri.evaluation import findings, trust
 from scanworthy.mri.evaluation.findings import Cases
 from scanworthy.mri.evaluation.trials import Trial, run_trial
 from scanworthy.mri.labelled import fingerprint
-from scanworthy.mri.model import KIND
+from scanworthy.mri.model import KIND, SHIPPED_MODEL
 from scanworthy.mri.ratings import read_ratings
 from scanworthy.progress import say
 from scanworthy.reports import figures
@@ -80,8 +80,12 @@ def evaluate(
         if count := sum(one in seen.split() for one in prints):
             notes.append(f"The model was fitted to the {kind} of {count} of these scans, so those figures flatter it.")
             say(notes[-1])
-    summary = [f"{len(prints)} scans, each as scanned and with simulated artefacts.", *notes]
-    write_evaluation(_TITLE, summary, _sections(Cases(cases, seed)), outputs)
+    for refused in (case for case in cases if case["test"] == "clean" and case["verdict"] == "unsupported"):
+        notes.append(f"Refused: {refused['path']}: {refused['reason']}")
+        say(notes[-1])
+    finding = trust.finding(Cases(cases, seed), folders.read_model(SHIPPED_MODEL, KIND)[0]["validation"])
+    write_evaluation(_TITLE, [*finding, *notes], _sections(Cases(cases, seed)), outputs)
+    say(" ".join(finding))
     return failures
 
 

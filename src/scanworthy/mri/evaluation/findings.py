@@ -19,6 +19,7 @@ Row = dict[str, Any]
 _SUBTYPES = (("nod", "drift"), ("ringing", "smooth"))
 _PROBE_FOLDS = 5
 _SEVERE = 0.7
+FEWEST_PATIENTS = 5
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,10 @@ class Cases:
         return self.where(lambda row: row["added"] in names and severity in (None, row.get("severity")))
 
     def figure(self, name: str, function: Callable[..., float], *columns: np.ndarray) -> Row:
-        """A function of some columns, with its interval."""
-        figures = with_interval(lambda rows: function(*(c[rows] for c in columns)), self["patient"], self.seed)
-        return dict(zip((name, f"{name}_low", f"{name}_high"), figures, strict=True))
+        """A function of some columns, with its interval; but a bootstrap of few or like cases gives none."""
+        value, low, high = with_interval(lambda rows: function(*(c[rows] for c in columns)), self["patient"], self.seed)
+        is_known = len(set(self["patient"])) >= FEWEST_PATIENTS and low < high
+        return {name: value, f"{name}_low": low if is_known else np.nan, f"{name}_high": high if is_known else np.nan}
 
     def mean(self, name: str, values: np.ndarray) -> Row:
         return self.figure(name, np.mean, values)

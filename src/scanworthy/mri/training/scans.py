@@ -1,6 +1,7 @@
 """The training table: checked whole, split by patient, and loaded onto the working grid."""
 
 import hashlib
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -12,6 +13,7 @@ from torch import Tensor
 from scanworthy.images.volumes.read import read_volume
 from scanworthy.mri.labelled import fingerprint, read_pair
 from scanworthy.mri.prepare import WorkingGrid
+from scanworthy.mri.tissues import COARSEST_VOXEL
 from scanworthy.progress import track
 from scanworthy.tables.reading import Row
 
@@ -52,16 +54,22 @@ class Scans:
 def load_scans(
     training: list[Row], validation: list[Row], foreground: Sequence[int], spacing_mm: float | None
 ) -> Scans:
-    """Without `spacing_mm`, work at the finest voxel size of the first scan."""
+    """Without `spacing_mm`, work at the scans' own voxel size."""
     rows = training + validation
     for row in rows:
         row.file("label")
-    spacing_mm = spacing_mm or round(min(read_volume(rows[0].file("image")).grid.spacing_mm), 2)
+    spacing_mm = spacing_mm or own_spacing_mm([read_volume(row.file("image")).grid.spacing_mm for row in rows])
     scans = [_load(row, foreground, spacing_mm) for row in track(rows, "Reading scans")]
     # Of the files and not of the arrays, whose last bits differ between machines, so that a run can move to another.
     fingerprints, labels = (tuple(fingerprint(row, column) for row in rows) for column in ("image", "label"))
     digest = hashlib.sha256(repr((len(training), fingerprints, labels, sorted(foreground), spacing_mm)).encode())
     return Scans(scans[: len(training)], scans[len(training) :], spacing_mm, digest.hexdigest(), fingerprints)
+
+
+def own_spacing_mm(spacings_mm: Sequence[Sequence[float]]) -> float:
+    """Their usual finest side, or as much coarser as lets the model take every one of them."""
+    least = math.ceil(100 * np.max(spacings_mm) / COARSEST_VOXEL + 0.01) / 100
+    return max(round(float(np.median(np.min(spacings_mm, axis=1))), 2), least)
 
 
 def _load(row: Row, foreground: Sequence[int], spacing_mm: float) -> Scan:

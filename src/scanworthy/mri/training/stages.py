@@ -28,8 +28,6 @@ from scanworthy.training.loop import Stage, fit
 from scanworthy.training.objectives import Objective
 from scanworthy.training.schedule import Optimisation
 
-_MIXED = (0.3, 0.45, 0.25)
-
 
 @dataclass(frozen=True)
 class Heads:
@@ -61,12 +59,12 @@ class Run:
     def student(self) -> nn.Module:
         if self.start:  # Its causes are told apart already, so it needs no teachers.
             network = self.start.fill(self.recipe.segmenter(len(CAUSES)), "student")
-            return self._segment("student", network, self.recipe.student, ARTEFACTS, _MIXED, {})
+            return self._segment("student", network, self.recipe.student, ARTEFACTS, self.recipe.student_shares, {})
         task = self._segmenter("task", self.recipe.task, (), (), {})
         guides, shares = {"task": task}, self.recipe.teacher_shares
         for name in ARTEFACTS:
             guides[name] = self._segmenter(f"teacher-{name}", self.recipe.teacher, [name], shares, {"task": task})
-        return self._segmenter("student", self.recipe.student, ARTEFACTS, _MIXED, guides)
+        return self._segmenter("student", self.recipe.student, ARTEFACTS, self.recipe.student_shares, guides)
 
     def grader(self) -> nn.Module:
         def grading(heads: Heads) -> Objective:

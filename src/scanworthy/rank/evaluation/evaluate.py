@@ -39,6 +39,8 @@ _TABLES = (
 )
 _SEEDED = (DEFAULT, "orbnet", PUBLISHED)
 _SHARES = (0.125, 0.25, 0.5)
+_DEALS_FOR_GAIN = 4
+_SMALL_GAIN = 0.02
 _FEWEST_PATIENTS = 5
 _DISAGREEMENTS = 6
 
@@ -60,18 +62,18 @@ def evaluate(
     methods: Sequence[str] = (),
     folds: int = 10,
     seeds: int = 3,
-    load_encoder: Callable[[], Encoder],
+    load_encoders: Callable[[], Sequence[Encoder]],
     seed: int = 0,
     jobs: int | None = None,
 ) -> str:
     """Write the tables and the page, and return the finding in a sentence."""
     outputs = claim(out, "rank evaluate", _TITLE, _TABLES)
     check_labels(labels.examples, labels.source, folds)
-    unit, encoder = held_out_unit([example.stated_patient for example in labels.examples]), load_encoder()
-    pictures = not isinstance(encoder, VolumeEncoder)
+    unit, encoders = held_out_unit([example.stated_patient for example in labels.examples]), load_encoders()
+    pictures = not isinstance(encoders[0], VolumeEncoder)
     chosen = [m for m in dict.fromkeys([DEFAULT, *(methods or METHODS)]) if pictures or m != NEEDS_LADDERS]
     parts = [(labels.examples, labels.crop), *([(test.examples, test.crop)] if test else [])]
-    whole, taken = encode(parts, encoder, NEEDS_LADDERS in chosen)
+    whole, taken = encode(parts, encoders, NEEDS_LADDERS in chosen)
     tested = np.array([part > 0 for part, _ in taken])
     data, examples = whole[~tested], [example for part, example in taken if not part]
     check_patients(data.patients, labels.source, max(folds, _FEWEST_PATIENTS))
@@ -81,19 +83,24 @@ def evaluate(
         path = taken[int(shared.argmax())][1].path
         raise InputError(test.source, f"{path} is of a patient or picture in {labels.source}; keep them apart.")
 
-    dealt = [data.folds(folds, seed + offset) for offset in range(seeds)]
+    dealt = [data.folds(folds, seed + offset) for offset in range(max(seeds, _DEALS_FOR_GAIN))]
     plan = {("folds", m, 0.0): Experiment(m, data, dealt[0], seed) for m in chosen}
     plan |= {("test", m, 0.0): Experiment(m, whole, tested - 1, seed) for m in chosen}
     for method in (m for m in _SEEDED if m in chosen):
         plan |= {("folds", method, n): Experiment(method, data, dealt[n], seed + n) for n in range(1, seeds)}
     for method in (m for m in (DEFAULT, "ridge") if m in chosen):
         plan |= {("share", method, share): replace(plan["folds", method, 0], share=share) for share in _SHARES}
+    for n in range(_DEALS_FOR_GAIN):
+        plan["folds", DEFAULT, n] = Experiment(DEFAULT, data, dealt[n], seed + n)
+        plan["half", DEFAULT, n] = replace(plan["folds", DEFAULT, n], share=0.5)
     done = experiments.run(plan, Workers(jobs))
 
     say("Measuring")
     unseen, on_test = ({m: done[kind, m, 0] for m in chosen} for kind in ("folds", "test"))
     sets = sorted({example.set for _, example in taken})
     table = findings.cross_validation(data, unseen, sets, seed)
+    halves, wholes = ([done[kind, DEFAULT, n] for n in range(_DEALS_FOR_GAIN)] for kind in ("half", "folds"))
+    more_labels = _more_labels(*findings.gain(data, halves, wholes, seed))
     sections = [
         Section(
             "cross_validation",
@@ -106,27 +113,43 @@ def evaluate(
         _test_section(whole[tested], on_test, test is not None, unit, seed),
         _seeds_section(data, {m: [done["folds", m, n] for n in range(seeds)] for m in _SEEDED if m in chosen}),
         _raters_section(data, seed),
-        _curve_section(data, [(plan[key], done[key]) for key in plan if key[0] == "share"], plan, unseen, seed),
+        _curve_section(
+            data, [(plan[key], done[key]) for key in plan if key[0] == "share"], plan, unseen, more_labels, seed
+        ),
         *_calibration_sections(data, unseen, dealt[0]),
         _anchors_section(data, unseen[DEFAULT], whole[tested], on_test),
         _predictions_section(data, examples, unseen, labels.crop, pictures),
     ]
     finding = _finding(table, unit)
     whose = f" of {data.patients} patients" if unit == "patients" else ", which do not all name their patient"
-    extent = f"{len(data)} images{whose}, with features from {encoder.name}."
-    write_evaluation(_TITLE, [finding, extent], sections, outputs)
-    return finding
+    sources = " or ".join(encoder.name for encoder in encoders) + ", whichever suits the training folds" * len(
+        encoders[1:]
+    )
+    write_evaluation(
+        _TITLE, [finding, more_labels, f"{len(data)} images{whose}, with features from {sources}."], sections, outputs
+    )
+    return f"{finding} {more_labels}"
 
 
 def _finding(table: Sequence[findings.Row], unit: str) -> str:
     best, default = table[0], next(row for row in table if row["method"] == DEFAULT)
     text = "The default ({method}) reaches a Spearman of {spearman:.2f} ({spearman_low:.2f} to {spearman_high:.2f})"
+    if not default["spearman_low"] > 0 and not best["spearman_low"] > 0:
+        return text.format(**default) + f" on held-out {unit}. That is no better than chance, and nor is any method."
     if best is default:
         return text.format(**default) + f" on held-out {unit}, and no other method is ahead."
     sureness = "clearly" if best["lead_of_default_high"] < 0 else "though within chance"
     return (
         text.format(**default)
         + f" on held-out {unit}. {best['method']} is ahead at {best['spearman']:.2f}, {sureness}."
+    )
+
+
+def _more_labels(gain: float, low: float, high: float) -> str:
+    answer = "No, or hardly" if high < _SMALL_GAIN else "Yes" if low > 0 else "This data cannot tell"
+    return (
+        f"Would more labels help? {answer}: the last doubling moved Spearman by {gain:+.3f} "
+        f"({low:+.3f} to {high:+.3f}), and the next usually adds less."
     )
 
 
@@ -167,6 +190,7 @@ def _curve_section(
     partial: Sequence[tuple[Experiment, HeldOut]],
     plan: dict[tuple[str, str, float], Experiment],
     unseen: dict[str, HeldOut],
+    note: str,
     seed: int,
 ) -> Section:
     whole = [(plan["folds", method, 0], unseen[method]) for method in dict.fromkeys(one.method for one, _ in partial)]
@@ -175,8 +199,6 @@ def _curve_section(
         | findings.measured("spearman", data, held.scores, seed)
         for one, held in [*partial, *whole]
     ]
-    *_, half, full = (float(row["spearman"]) for row in rows if row["method"] == DEFAULT)
-    note = f"The last doubling of labels moved the default by {full - half:+.3f}. The next usually adds less."
     figure = figures.curves(rows, "method", "training_images", "spearman")
     return Section("learning_curve", "Would more labels help?", note, rows, figure, show_rows=False)
 

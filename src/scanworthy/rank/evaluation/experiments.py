@@ -10,8 +10,7 @@ from scanworthy.batch.workers import Workers
 from scanworthy.errors import UsageError
 from scanworthy.progress import tracked
 from scanworthy.rank.training.dataset import Dataset
-from scanworthy.rank.training.methods import METHODS
-from scanworthy.rank.training.validation import HeldOut, predict
+from scanworthy.rank.training.validation import HeldOut, fit_and_predict
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -53,5 +52,4 @@ def run(experiments: Mapping[Key, Experiment], workers: Workers) -> dict[Key, He
 
 def _fit(task: tuple[object, Experiment, int]) -> HeldOut:
     _, one, fold = task
-    scorer = METHODS[one.method](one.data[one.training_rows(fold)], one.seed)
-    return predict(scorer, one.data[one.folds == fold], one.seed)
+    return fit_and_predict(one.method, one.data[one.training_rows(fold)], one.data[one.folds == fold], one.seed)

@@ -25,11 +25,26 @@ def named(name: str, figures: Sequence[float]) -> Row:
 
 def measured(name: str, data: Dataset, scores: np.ndarray, seed: int) -> Row:
     """One of the metrics, with its interval."""
+    return named(name, validation.measure(metrics.METRICS[name], data, scores, seed))
 
-    def figure(rows: np.ndarray) -> float:
-        return metrics.within(metrics.METRICS[name], data.percentiles[rows], scores[rows], data.sets[rows])
 
-    return named(name, with_interval(figure, data.groups, seed))
+def gain(data: Dataset, halves: Sequence[HeldOut], wholes: Sequence[HeldOut], seed: int) -> tuple[float, float, float]:
+    """What the last doubling of labels added to Spearman, over several deals, with its 95% interval.
+
+    That takes in both which patients there are, and which of them a half happens to hold.
+    """
+
+    def gains(rows: np.ndarray) -> np.ndarray:
+        figures = [
+            metrics.within(spearman, data.percentiles[rows], h.scores[rows], data.sets[rows])
+            for h in (*halves, *wholes)
+        ]
+        return np.subtract(figures[len(halves) :], figures[: len(halves)])
+
+    each = gains(np.arange(len(data)))
+    by_patients = np.nanstd([gains(rows).mean() for rows in resamples(data.groups, seed)])
+    margin = 1.96 * np.hypot(by_patients, each.std(ddof=1) / len(each) ** 0.5)
+    return float(each.mean()), float(each.mean() - margin), float(each.mean() + margin)
 
 
 def by_fold(data: Dataset, held_out: HeldOut) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Labelled features."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,8 @@ class Dataset:
     """A row for each picture. `sets` and `groups` are numbered; no split may part a group.
 
     `opinions` (n, raters) are each rater's own labels, or NaN. `ladders` (n,) holds None, or the features of
-    ever more distorted copies of that picture.
+    ever more distorted copies of that picture. With several encoders, `blocks` are the columns of each, and a fit
+    takes one of them.
     """
 
     features: np.ndarray
@@ -21,6 +22,7 @@ class Dataset:
     groups: np.ndarray
     opinions: np.ndarray
     ladders: np.ndarray
+    blocks: tuple[slice, ...] = (slice(None),)
 
     @classmethod
     def of(cls, features: np.ndarray, percentiles: np.ndarray, groups: np.ndarray) -> "Dataset":
@@ -32,7 +34,14 @@ class Dataset:
         return len(self.groups)
 
     def __getitem__(self, rows: np.ndarray) -> "Dataset":
-        return Dataset(*(getattr(self, field.name)[rows] for field in fields(self)))
+        by_row = {name: values[rows] for name, values in vars(self).items() if name != "blocks"}
+        return replace(self, **by_row)
+
+    def block(self, index: int) -> "Dataset":
+        columns = self.blocks[index]
+        ladders = np.fromiter((None if steps is None else steps[:, columns] for steps in self.ladders), object)
+        features = np.ascontiguousarray(self.features[:, columns])
+        return replace(self, features=features, ladders=ladders, blocks=(slice(None),))
 
     @property
     def patients(self) -> int:

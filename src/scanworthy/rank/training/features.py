@@ -1,6 +1,7 @@
 """Labelled images as rows of features."""
 
 import hashlib
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -40,7 +41,7 @@ def check_patients(count: int, source: Path, folds: int) -> None:
 
 
 def encode(
-    parts: Sequence[tuple[Sequence[Example], Crop | None]], encoder: Encoder, with_ladders: bool = False
+    parts: Sequence[tuple[Sequence[Example], Crop | None]], encoders: Sequence[Encoder], with_ladders: bool = False
 ) -> tuple[Dataset, list[tuple[int, Example]]]:
     """The rows of all the parts; and for each row its part, and its example with the frame that was taken."""
     by_file = defaultdict(list)
@@ -49,13 +50,20 @@ def encode(
             by_file[part, example.path].append(example)
     rng, ladder_share = np.random.default_rng(0), with_ladders * _LADDERS / len(parts[0][0])
 
+    widths: dict[int, int] = {}
+
+    def features_of(picture: Image.Image) -> np.ndarray:
+        each = [encoder.features(picture) for encoder in encoders if not isinstance(encoder, VolumeEncoder)]
+        widths.update(enumerate(map(len, each)))
+        return np.concatenate(each)
+
     def rows_of(same_file: list[Example], crop: Crop | None) -> Iterator[_Row]:
-        if isinstance(encoder, VolumeEncoder):
-            yield same_file[0], encoder.scan_features(same_file[0].path), None
+        if isinstance(encoders[0], VolumeEncoder):
+            yield same_file[0], encoders[0].scan_features(same_file[0].path), None
             return
         for example, picture in _pictures(same_file, crop):
             steps = distortions.ladder(picture, rng) if rng.uniform() < ladder_share else []
-            yield example, encoder.features(picture), np.stack([*map(encoder.features, steps)]) if steps else None
+            yield example, features_of(picture), np.stack([*map(features_of, steps)]) if steps else None
 
     rows: list[_Row] = []
     owners: list[int] = []
@@ -76,6 +84,9 @@ def encode(
         groups=_groups(taken, features),
         opinions=np.array([[opinion.get(rater, np.nan) for rater in raters] for opinion in opinions]),
         ladders=np.fromiter(ladders, object),
+        blocks=tuple(
+            itertools.starmap(slice, itertools.pairwise(np.cumsum([0, *(widths.values() or [len(features[0])])])))
+        ),
     )
     return data, list(zip(owners, taken, strict=True))
 

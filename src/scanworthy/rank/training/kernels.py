@@ -1,5 +1,7 @@
 """Ridge regression, and the default: a Gaussian process with an ordinal likelihood."""
 
+from functools import partial
+
 import numpy as np
 import torch
 from scipy import special, stats
@@ -14,6 +16,7 @@ _BOOTSTRAPS = 32
 _BUMP_COMPONENTS = 32
 _ORDINAL_ROUNDS = 4
 _LATENT_NOISE = 0.7
+_MOST_ROWS_TO_CHOOSE, _NEAR_TIE = 800, 0.98
 _MOST_ROWS = 2500  # The work grows with the cube, so more are fitted in parts and averaged.
 
 
@@ -23,6 +26,21 @@ def fit_ridge(data: Dataset, seed: int) -> Scorer:
 
 def fit_process(data: Dataset, seed: int) -> Scorer:
     return _fit(data, seed, plain=False)
+
+
+def best_block(data: Dataset, seed: int) -> int:
+    """The encoder with which ridge regression best predicts patients who are left out. The first wins a near tie."""
+    if len(data.blocks) == 1:
+        return 0
+    data, errors = data[data.folds(-(-len(data) // _MOST_ROWS_TO_CHOOSE), seed) == 0], []
+    targets, folds = data.percentiles - 0.5, data.folds(_INNER_FOLDS, seed)
+    for features in (data.block(index).features for index in range(len(data.blocks))):
+        x = level(fit_standardiser(features)(torch.from_numpy(features))).numpy()
+        values, vectors = np.linalg.eigh(x @ x.T / x.shape[1] + 1)
+        errors.append(
+            min(np.square(_left_out_errors(values, vectors, folds, p, targets)).sum() for p in _PENALTIES[::2])
+        )
+    return int(np.argmin([_NEAR_TIE * errors[0], *errors[1:]]))
 
 
 def _fit(data: Dataset, seed: int, plain: bool) -> Scorer:
@@ -68,18 +86,8 @@ def _expected(low: np.ndarray, high: np.ndarray, mean: np.ndarray | float, devia
 def _solve(kernel: np.ndarray, low: np.ndarray, high: np.ndarray, data: Dataset, seed: int) -> np.ndarray:
     """Each row's weight (n, 1 + bootstraps), at the penalty that best predicts patients who are left out."""
     values, vectors = np.linalg.eigh(kernel)
-    folds = data.folds(_INNER_FOLDS, seed)
-    blocks = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
     targets = _expected(low, high, 0.0, 1.0)
-
-    def left_out_errors(penalty: float, targets: np.ndarray) -> np.ndarray:
-        # In closed form, from the blocks of the inverse.
-        scaled = vectors / (values.clip(0) + np.float32(penalty))
-        errors = scaled @ (vectors.T @ targets.astype(np.float32))
-        for rows in blocks:
-            errors[rows] = np.linalg.solve(scaled[rows] @ vectors[rows].T, errors[rows])
-        return errors
-
+    left_out_errors = partial(_left_out_errors, values, vectors, data.folds(_INNER_FOLDS, seed))
     penalty = min(_PENALTIES, key=lambda penalty: np.square(left_out_errors(penalty, targets)).sum())
     shrinking = 1 / (values.clip(0) + penalty)
     for _ in range(_ORDINAL_ROUNDS if (low < high).any() else 0):
@@ -89,3 +97,14 @@ def _solve(kernel: np.ndarray, low: np.ndarray, high: np.ndarray, data: Dataset,
     signs = np.random.default_rng(seed).choice([-1, 1], (data.groups.max() + 1, _BOOTSTRAPS))[data.groups]
     columns = np.column_stack([targets, signs * left_out_errors(penalty, targets)[:, None]])
     return vectors @ (shrinking[:, None] * (vectors.T @ columns))
+
+
+def _left_out_errors(
+    values: np.ndarray, vectors: np.ndarray, folds: np.ndarray, penalty: float, targets: np.ndarray
+) -> np.ndarray:
+    """In closed form, from a kernel's eigenvalues and eigenvectors, by the blocks of its inverse."""
+    scaled = vectors / (values.clip(0) + np.float32(penalty))
+    errors = scaled @ (vectors.T @ targets.astype(np.float32))
+    for rows in (np.flatnonzero(folds == fold) for fold in np.unique(folds)):
+        errors[rows] = np.linalg.solve(scaled[rows] @ vectors[rows].T, errors[rows])
+    return errors

@@ -43,7 +43,7 @@ _SETTINGS = (
 
 
 def fit_published(data: Dataset, seed: int) -> Scorer:
-    """30 epochs of SGD on all the features, its rate cut tenfold on a plateau."""
+    """30 epochs of SGD on all the features, its rate cut tenfold when the loss on a held-out tenth stops falling."""
     torch.manual_seed(seed)
     standardiser, labels, sets = (
         fit_standardiser(data.features),
@@ -57,12 +57,19 @@ def fit_published(data: Dataset, seed: int) -> Scorer:
     sgd = torch.optim.SGD(network.parameters(), 0.01, momentum=0.9, weight_decay=1e-4, fused=True)
     plateau = torch.optim.lr_scheduler.ReduceLROnPlateau(sgd, factor=0.1, patience=10)
 
-    def step(rows: Tensor) -> float:
-        logits, scores = network(inputs[rows], _dropout(len(rows)))
-        return _descend(sgd, losses.ordinal(logits, labels[rows]) + losses.ranknet(scores, labels[rows], sets[rows]))
+    def loss(rows: Tensor, masks: Tensor) -> Tensor:
+        logits, scores = network(inputs[rows], masks)
+        return losses.ordinal(logits, labels[rows]) + losses.ranknet(scores, labels[rows], sets[rows])
 
+    held, kept = (
+        torch.from_numpy(np.flatnonzero((data.folds(min(10, data.patients), seed) == 0) == side))
+        for side in (True, False)
+    )
     for _ in range(30):
-        plateau.step(sum(map(step, torch.randperm(len(inputs)).split(32))))
+        for rows in kept[torch.randperm(len(kept))].split(32):
+            _descend(sgd, loss(rows, _dropout(len(rows))))
+        with torch.no_grad():
+            plateau.step(loss(held, torch.ones(1, sum(WIDTHS))).item())
     network.requires_grad_(False).hidden.first.weight.mul_(shrinking)
     return Scorer(standardiser, NetworkHead(network, None)).eval()
 
@@ -134,8 +141,7 @@ def _dropout(rows: int) -> Tensor:
     return torch.randint(2, (rows, sum(WIDTHS))) * 2.0
 
 
-def _descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> float:
+def _descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
     optimiser.zero_grad()
     loss.backward()
     optimiser.step()
-    return loss.item()

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from scanworthy.errors import UsageError
@@ -13,9 +14,10 @@ from scanworthy.rank import metrics
 from scanworthy.rank.encoder import Encoder, VolumeEncoder
 from scanworthy.rank.labels import Example
 from scanworthy.rank.preference import dropout_masks
-from scanworthy.rank.ranker import KIND, as_stored
+from scanworthy.rank.ranker import KIND, NO_BETTER_THAN_CHANCE, as_stored
 from scanworthy.rank.training import validation
 from scanworthy.rank.training.features import check_labels, check_patients, encode
+from scanworthy.rank.training.kernels import best_block
 from scanworthy.rank.training.methods import DEFAULT, METHODS, NEEDS_LADDERS
 from scanworthy.tables.patients import held_out_unit
 from scanworthy.training.export import export_graph, verify_graph
@@ -31,7 +33,7 @@ def train(
     out: Path,
     *,
     method: str = DEFAULT,
-    load_encoder: Callable[[], Encoder],
+    load_encoders: Callable[[], Sequence[Encoder]],
     crop: Crop | None = None,
     cropped_already: bool = False,
     seed: int = 0,
@@ -40,14 +42,19 @@ def train(
     """Cross-validate by patient, to measure and calibrate, and then fit on every image."""
     claim(out, KIND)
     check_labels(examples, source, validation.FOLDS)
-    unit, encoder = held_out_unit([example.stated_patient for example in examples]), load_encoder()
-    if method == NEEDS_LADDERS and isinstance(encoder, VolumeEncoder):
+    unit, encoders = held_out_unit([example.stated_patient for example in examples]), load_encoders()
+    if method == NEEDS_LADDERS and isinstance(encoders[0], VolumeEncoder):
         raise UsageError("RankIQA distorts pictures, so it cannot learn from volumes; choose another --method.")
-    data = encode([(examples, None if cropped_already else crop)], encoder, method == NEEDS_LADDERS)[0]
+    data = encode([(examples, None if cropped_already else crop)], encoders, method == NEEDS_LADDERS)[0]
     check_patients(data.patients, source, validation.FOLDS)
 
     held_out = validation.cross_validate(data, method, seed)
-    spearman = metrics.within(metrics.spearman, data.percentiles, held_out.scores, data.sets)
+    spearman, low, high = np.nan_to_num(validation.measure(metrics.spearman, data, held_out.scores, seed)).tolist()
+    encoder, data = encoders[block := best_block(data, seed)], data.block(block)
+    if encoders[1:]:
+        say(f"Of the encoders {' and '.join(one.name for one in encoders)}, {encoder.name} suits these labels best.")
+    if (held_out.blocks != block).any():  # The calibration must be of the encoder that is kept.
+        held_out = validation.cross_validate(data, method, seed)
     lead, doubt = validation.leads(held_out, *validation.preferences(data, held_out.folds))
     scorer = METHODS[method](data, seed)
     masks = dropout_masks(scorer.head.units, seed)
@@ -73,9 +80,17 @@ def train(
             "patients": data.patients,
             "credit": credit,
         },
-        "validation": {"folds": validation.FOLDS, "held_out": unit, "spearman": round(spearman, 4)},
+        "validation": {
+            "folds": validation.FOLDS,
+            "held_out": unit,
+            "spearman": round(spearman, 4),
+            "spearman_low": round(low, 4),
+            "spearman_high": round(high, 4),
+        },
     }
     with new_model(out, {GRAPH: graph} | as_stored(encoder.graphs), scorer.state_dict(), manifest):
         patients = f", {data.patients} patients" * (unit == "patients")
         say(f"Spearman on held-out {unit}: {spearman:.3f} ({len(examples)} images{patients})")
-    say(f"The model is in {out}.")
+    say(f"Its 95% interval is {low:.2f} to {high:.2f}.")
+    advice = "Check the labels and their direction, or label more images."
+    say(f"The model is in {out}. " + (f"{NO_BETTER_THAN_CHANCE} {advice}" if low <= 0 else "It is better than chance."))

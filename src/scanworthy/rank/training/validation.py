@@ -7,10 +7,13 @@ import torch
 from scipy import optimize
 
 from scanworthy.progress import track
+from scanworthy.rank import metrics
 from scanworthy.rank.preference import dropout_masks, log_odds
 from scanworthy.rank.training.dataset import Dataset
+from scanworthy.rank.training.kernels import best_block
 from scanworthy.rank.training.methods import METHODS
 from scanworthy.rank.training.networks.scorer import Scorer
+from scanworthy.stats import with_interval
 
 FOLDS = 5
 _MAX_PAIRS = 100_000
@@ -19,12 +22,13 @@ _SLOPE_PRIOR_SD = 8.0
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """For each row, from the model that did not see it: its fold, score, dropout passes (n, passes) and distance."""
+    """For each row, from the fit that did not see it: its fold, score, passes (n, passes), distance and encoder."""
 
     folds: np.ndarray
     scores: np.ndarray
     passes: np.ndarray
     distances: np.ndarray
+    blocks: np.ndarray
 
     @classmethod
     def joined(cls, folds: np.ndarray, parts: list["HeldOut"]) -> "HeldOut":
@@ -33,20 +37,33 @@ class HeldOut:
         return cls(folds, *(np.concatenate([getattr(p, f.name) for p in parts])[places] for f in fields(cls)[1:]))
 
 
-def predict(scorer: Scorer, data: Dataset, seed: int) -> HeldOut:
+def predict(scorer: Scorer, data: Dataset, seed: int, block: int = 0) -> HeldOut:
     with torch.no_grad():
         masks = torch.from_numpy(dropout_masks(scorer.head.units, seed))
         scores, distances = (part.numpy() for part in scorer(torch.from_numpy(data.features), masks))
-    return HeldOut(np.zeros(len(data), int), scores[0], scores[1:].T, distances)
+    return HeldOut(np.zeros(len(data), int), scores[0], scores[1:].T, distances, np.full(len(data), block))
+
+
+def fit_and_predict(method: str, training: Dataset, unseen: Dataset, seed: int) -> HeldOut:
+    """The encoder is chosen on the training rows alone, as every setting is."""
+    block = best_block(training, seed)
+    return predict(METHODS[method](training.block(block), seed), unseen.block(block), seed, block)
 
 
 def cross_validate(data: Dataset, method: str, seed: int) -> HeldOut:
     folds = data.folds(FOLDS, seed)
     parts = [
-        predict(METHODS[method](data[folds != fold], seed), data[folds == fold], seed)
+        fit_and_predict(method, data[folds != fold], data[folds == fold], seed)
         for fold in track(range(FOLDS), "Cross-validating")
     ]
     return HeldOut.joined(folds, parts)
+
+
+def measure(metric: metrics.Metric, data: Dataset, scores: np.ndarray, seed: int) -> tuple[float, float, float]:
+    """Within each set, with its interval."""
+    return with_interval(
+        lambda r: metrics.within(metric, data.percentiles[r], scores[r], data.sets[r]), data.groups, seed
+    )
 
 
 def preferences(data: Dataset, folds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -26,6 +26,13 @@ for (const button of document.querySelectorAll("button[data-picture]")) {
   });
 }
 
+for (const button of document.querySelectorAll("button[data-rater]")) {
+  button.addEventListener("click", () => {
+    const name = button.dataset.rater;
+    if (confirm(`Remove ${name}? Their link will stop, and their answers will not count until you add that name again.`)) change("rater", { name, remove: true });
+  });
+}
+
 document.getElementById("add-rater")?.addEventListener("submit", (event) => {
   event.preventDefault();
   change("rater", { name: event.target.elements.rater.value });

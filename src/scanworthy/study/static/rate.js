@@ -1,11 +1,12 @@
 import * as cards from "./cards.js";
+import { clipKeys, showClips } from "./clips.js";
 import { request } from "./request.js";
 import { pan, reset, viewKeys } from "./view.js";
 import { viewerKeys } from "./viewer.js";
 
 // Nobody judges a picture this fast: an answer so soon after the last is the other half of a double click.
 const KEY_PAUSE_MS = 150, CLICK_PAUSE_MS = 400;
-const FINISHED_POLL_MS = 5000;
+const AFTER_CHANGE_MS = 1000, WATCH_MS = 1500, SLOW_MS = 1000;
 
 const $ = (id) => document.getElementById(id);
 const token = location.pathname.split("/").pop();
@@ -29,10 +30,13 @@ async function exchange(answer, note = "") {
   try {
     const next = await request(`/rate/${token}/${answer ? "answer" : "screen"}`, answer);
     saved = true;
-    present(next, await cards.prepare(next.pictures, urlOf), note);
+    if (note) cards.show([]); // They may show a name.
+    const slow = setTimeout(() => notify("Loading the next pictures…"), SLOW_MS);
+    present(next, await cards.prepare(next.pictures, urlOf).finally(() => clearTimeout(slow)), note);
   } catch (error) {
     if (error.status === 409) return await exchange(undefined, `Not saved. ${error.message} This is the current one.`);
     const unsaved = answer && !saved;
+    if (saved || error.status === 403) cards.show([]);
     retry = () => exchange(unsaved ? answer : undefined);
     notify(unsaved ? `Your answer was not saved. ${error.message}` : saved ? "The pictures could not be loaded." : error.message, true);
   } finally {
@@ -45,9 +49,10 @@ function present(next, prepared, note) {
   screen = next;
   document.body.dataset.mode = ["finished", "", "pair"][prepared.length] ?? "group";
   cards.show(prepared);
+  showClips(cards.clipImages(), (text) => notify(text, true));
   $("prompt").textContent = {
     pair: "Which is better?",
-    group: "Pick the best, then the next best (click, or press its number), or drag into order",
+    group: "Pick them from best to worst (click, or type their numbers), or drag them into order",
     finished: "Finished. Thank you; you can close this page.",
   }[mode()];
   $("who").textContent = [screen.rater, screen.set].filter(Boolean).join(" · ");
@@ -56,11 +61,11 @@ function present(next, prepared, note) {
   $("count").textContent = `${screen.answered} saved${screen.left ? ` · about ${minutes} min left` : ""}`;
   $("criteria").hidden = !screen.criteria;
   $("criteria").lastChild.textContent = screen.criteria;
-  $("undo").disabled = !screen.can_undo;
   $("exclude").disabled = mode() === "finished";
   const settled = !screen.left && mode() !== "finished";
   notify(note || (settled ? "More answers would change the ranking little. You can stop here." : ""), Boolean(note));
-  shownAt = performance.now();
+  // The rater did not ask for these, and may be about to answer the last ones.
+  shownAt = performance.now() + (note ? AFTER_CHANGE_MS : 0);
 }
 
 function send(action, pictures = [], reason = "") {
@@ -71,24 +76,24 @@ function send(action, pictures = [], reason = "") {
 
 function pick(index) {
   if (mode() === "group") cards.place(index);
-  else if (mode() === "pair" && index < 2) send("order", index ? cards.order().reverse() : cards.order());
+  else if (mode() === "pair" && index < 2) send("order", index ? cards.pictures().reverse() : cards.pictures());
 }
 
 const actions = {
   left: () => mode() === "pair" && pick(0),
   right: () => mode() === "pair" && pick(1),
-  tie: () => mode() === "pair" && send("tie", cards.order()),
-  confirm: () => mode() === "group" && cards.touched() && send("order", cards.order()),
-  again: () => cards.startAgain(),
-  undo: () => screen?.can_undo && send("undo"),
+  tie: () => mode() === "pair" && send("tie", cards.pictures()),
+  confirm: () => mode() === "group" && cards.order() && send("order", cards.order()),
+  again: () => cards.keep(0),
+  undo: () => (cards.started() ? cards.keep(-1) : screen?.can_undo && send("undo")),
   retry: () => retry?.(),
   cancel: () => $("exclusion").close(),
   exclude() {
-    if (busy || retry || !cards.order().length) return;
-    $("which").replaceChildren($("which").firstChild, ...cards.order().map((picture, index) => {
+    if (busy || retry || !cards.pictures().length) return;
+    $("which").replaceChildren($("which").firstChild, ...cards.pictures().map((picture, index) => {
       const label = document.createElement("label");
       const radio = Object.assign(document.createElement("input"), { type: "radio", name: "picture", value: picture, required: true });
-      label.append(Object.assign(new Image(), { src: urlOf(picture), alt: "" }), radio, ` ${index + 1}`);
+      label.append(Object.assign(new Image(), { src: urlOf(picture) + (cards.isVolume(picture) ? "/middle" : ""), alt: "" }), radio, ` ${index + 1}`);
       return label;
     }));
     $("exclusion").querySelector("form").reset();
@@ -109,10 +114,12 @@ const answerKeys = {
 
 document.addEventListener("keydown", (event) => {
   const key = event.key.toLowerCase();
-  const focused = (key === "enter" && event.target.matches("button")) || (key.startsWith("arrow") && event.target.matches("input, select"));
-  if (event.ctrlKey || event.metaKey || event.altKey || $("exclusion").open || focused) return;
+  const pressesButton = ["enter", " "].includes(key) && event.target.matches("button");
+  if (event.ctrlKey || event.metaKey || event.altKey || $("exclusion").open || pressesButton) return;
   pause = KEY_PAUSE_MS;
-  const action = lookingKeys[key] ?? answerKeys[key];
+  // While a control of the view has the keyboard, no key answers.
+  const answers = event.target.closest("aside") ? { escape: () => event.target.blur() } : answerKeys;
+  const action = (cards.clipImages().length && clipKeys[key]) || lookingKeys[key] || answers[key];
   if (!action) return;
   event.preventDefault();
   if (!event.repeat || key in lookingKeys) action();
@@ -126,8 +133,21 @@ $("exclusion").addEventListener("submit", ({ target: { elements } }) => {
   pause = 0;
   send("exclude", [elements.picture.value], elements.reason.value);
 });
-cards.listen(pick, () => ($("confirm").disabled = !cards.touched()));
+cards.listen(pick, () => {
+  $("confirm").disabled = !cards.order();
+  $("undo").disabled = !cards.started() && !screen?.can_undo;
+});
 
-// Images can be added to a study that a rater has finished.
-setInterval(() => mode() === "finished" && !busy && !retry && exchange(), FINISHED_POLL_MS);
-exchange();
+/** The owner may crop, exclude or add pictures at any time. */
+async function watch() {
+  const asked = screen, now = !busy && !retry && (await request(`/rate/${token}/screen?watching`).catch((error) => error));
+  const changed = now.status === 403 || (now.pictures && `${now.question} ${now.pictures}` !== `${asked?.question} ${asked?.pictures}`);
+  if (changed && screen === asked && !busy) {
+    $("exclusion").close();
+    await exchange(undefined, mode() === "finished" ? "" : "The pictures were changed, by the study's owner or in another tab.");
+  }
+  setTimeout(watch, WATCH_MS);
+}
+
+await exchange();
+setTimeout(watch, WATCH_MS);

@@ -2,7 +2,7 @@
 
 const cards = document.getElementById("cards");
 const sliders = Object.fromEntries(["zoom", "brightness", "contrast"].map((id) => [id, document.getElementById(id)]));
-let x = 0, y = 0;
+let x = 0, y = 0, exactZoom = 1;
 
 export const zoom = () => sliders.zoom.valueAsNumber;
 export const picture = () => Object.fromEntries(Object.entries(sliders).map(([name, slider]) => [name, slider.valueAsNumber]));
@@ -20,6 +20,19 @@ function apply(detail) {
 export function pan(across, down) {
   x += across / zoom();
   y += down / zoom();
+  apply();
+}
+
+/** The point of the page at `left` and `top` stays where it is. */
+export function zoomBy(factor, left, top) {
+  const box = document.elementFromPoint(left, top)?.closest(".card")?.getBoundingClientRect(), before = zoom();
+  // The slider rounds, which would swallow small steps.
+  exactZoom = Math.max(1, Math.min(sliders.zoom.max, (Math.abs(exactZoom - before) < 0.05 ? exactZoom : before) * factor));
+  sliders.zoom.valueAsNumber = exactZoom;
+  if (box) {
+    x += ((left - box.left) / box.width - 0.5) * (1 / zoom() - 1 / before);
+    y += ((top - box.top) / box.height - 0.5) * (1 / zoom() - 1 / before);
+  }
   apply();
 }
 
@@ -48,15 +61,9 @@ document.getElementById("reset").addEventListener("click", reset);
 cards.addEventListener("wheel", (event) => {
   if (event.target.closest(".scrolling")) return;
   event.preventDefault();
-  const box = event.target.closest(".card")?.getBoundingClientRect();
-  const before = zoom();
-  sliders.zoom.valueAsNumber *= event.deltaY < 0 ? 1.15 : 1 / 1.15;
-  if (box) {
-    // The point under the pointer stays there.
-    x += ((event.clientX - box.left) / box.width - 0.5) * (1 / zoom() - 1 / before);
-    y += ((event.clientY - box.top) / box.height - 0.5) * (1 / zoom() - 1 / before);
-  }
-  apply();
+  // In proportion, since a touchpad sends many small turns.
+  const turn = Math.max(-1, Math.min(1, event.deltaMode ? event.deltaY : event.deltaY / 40));
+  zoomBy(1.15 ** -turn, event.clientX, event.clientY);
 }, { passive: false });
 apply();
 // Or Enter would press that button again.

@@ -28,6 +28,7 @@ class DefaultRecipe(Recipe):
 
     augments = True
     teacher_shares = (0.15, 0.85)
+    student_shares = (0.3, 0.45, 0.25)
     consistency_weight = 0.05
 
     def segmenter(self, causes: int, guides: Sequence[nn.Module] = ()) -> nn.Module:

@@ -27,6 +27,7 @@ class PaperRecipe(Recipe):
 
     augments = False
     teacher_shares = (0.5, 0.5)
+    student_shares = (0.5, 0.32, 0.18)
     consistency_weight = 1.0
 
     def segmenter(self, causes: int, guides: Sequence[nn.Module] = ()) -> nn.Module:

@@ -31,6 +31,7 @@ class Recipe(ABC):
 
     augments: ClassVar[bool]  # Beyond adding artefacts.
     teacher_shares: ClassVar[tuple[float, float]]  # Of clean and of corrupted samples.
+    student_shares: ClassVar[tuple[float, ...]]  # Of samples with no artefact, with one, and with two.
     consistency_weight: ClassVar[float]
 
     def with_steps(self, steps: int) -> Self:
