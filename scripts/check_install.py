@@ -53,7 +53,7 @@ def write_series(folder):
 
 def lowest_versions():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    return ["--resolution", "lowest-direct", "--only-binary", ":all:", *project["dependencies"]]
+    return ["--resolution", "lowest-direct", *project["dependencies"]]
 
 
 def use(scanworthy, work, walkthrough):

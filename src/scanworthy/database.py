@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from scanworthy.errors import InputError
@@ -13,14 +13,17 @@ class Database:
 
     def __init__(self, path: Path, kind: str, format_version: int, schema: str | None) -> None:
         try:
-            self._db = sqlite3.connect(path, timeout=20, isolation_level=None, check_same_thread=False)
-            version = self._db.execute("PRAGMA user_version").fetchone()[0]
-            if version == 0 and schema and not self._db.execute("SELECT 1 FROM sqlite_master").fetchone():
-                self._db.executescript(f"BEGIN IMMEDIATE; {schema} PRAGMA user_version = {format_version}; COMMIT;")
-            elif version > format_version:
-                raise InputError(path, "This is from a newer scanworthy; upgrade to open it.")
-            elif version != format_version:
-                raise InputError(path, f"This is not a {kind}.")
+            with ExitStack() as on_failure:
+                self._db = sqlite3.connect(path, timeout=20, isolation_level=None, check_same_thread=False)
+                on_failure.callback(self._db.close)
+                version = self._db.execute("PRAGMA user_version").fetchone()[0]
+                if version == 0 and schema and not self._db.execute("SELECT 1 FROM sqlite_master").fetchone():
+                    self._db.executescript(f"BEGIN IMMEDIATE; {schema} PRAGMA user_version = {format_version}; COMMIT;")
+                elif version > format_version:
+                    raise InputError(path, "This is from a newer scanworthy; upgrade to open it.")
+                elif version != format_version:
+                    raise InputError(path, f"This is not a {kind}.")
+                on_failure.pop_all()
         except sqlite3.DatabaseError as error:
             raise InputError(path, f"The {kind} cannot be read ({error}); restore it from a copy.") from error
 

@@ -111,7 +111,7 @@ def test_compare(tmp_path, run, model):
     assert compare("good", "black") == (None, None)
 
 
-def test_best_saves_cropped_live_frames(tmp_path, run, model):
+def test_best_saves_cropped_frames_and_a_freeze_once(tmp_path, run, model):
     live = [speckle(600 + index, 0.7 if index == 17 else 0.3) for index in range(40)]
     frames = np.stack([*live, *[speckle(1, 0.95)] * 10, 0 * live[0]])
     with_name = np.pad(frames, ((0, 0), (20, 0), (0, 0)), constant_values=255)
@@ -119,13 +119,14 @@ def test_best_saves_cropped_live_frames(tmp_path, run, model):
     options = ["--model", model, "--out", tmp_path / "best", "--crop", "0,20,96,116"]
     assert run("rank", "best", clip, *options)[0] == 0
     assert len(list((tmp_path / "best").glob("best-*"))) == 3
+    assert (tmp_path / "best" / "best-2_frame-17.png").exists()
     assert run("rank", "best", clip, *options, "--top", 1)[0] == 0
     assert sorted(file.name for file in (tmp_path / "best").glob("[!.]*")) == [
-        "best-1_frame-17.png",
+        "best-1_frame-40.png",
         "frames.csv",
         "quality.png",
     ]
-    np.testing.assert_array_equal(Image.open(tmp_path / "best" / "best-1_frame-17.png"), live[17])
+    np.testing.assert_array_equal(Image.open(tmp_path / "best" / "best-1_frame-40.png"), frames[40])
 
 
 def test_the_label_table_is_never_overwritten(run, table, model):
@@ -239,7 +240,7 @@ def test_a_model_of_format_1_gives_the_chances_that_it_gave(tmp_path, model):
 
 
 def test_a_model_that_is_no_better_than_chance_says_so_whenever_it_scores(tmp_path, run, table, encoder):
-    grades = np.random.default_rng(1).permutation(40)
+    grades = np.random.default_rng(0).uniform(size=40).argsort().argsort() % 2  # Of two like pictures, one is good.
     table.with_name("random.csv").write_text("image,grade\n" + "".join(f"{n}.png,{g}\n" for n, g in enumerate(grades)))
     pictures, model = [table.with_name(f"{n}.png") for n in (0, 1)], tmp_path / "model"
     for command in (

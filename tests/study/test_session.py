@@ -54,7 +54,7 @@ def test_a_failed_write_loses_nothing_and_can_be_retried(session, monkeypatch):
     first = session.screen("a")
     answer = ("a", first.question, "order", first.pictures, "", 1)
     with monkeypatch.context() as patch:
-        patch.setattr(Study, "ask", lambda *arguments: sqlite3.connect(":memory:").execute("disk full"))
+        patch.setattr(Study, "ask", lambda study, *arguments: study._db.execute("disk full"))
         with pytest.raises(sqlite3.Error):
             session.answer(*answer)
     assert session.screen("a") == first

@@ -39,7 +39,7 @@ class Records:
     def read(self, name: str) -> Record | None:
         try:
             return Record(**json.loads((self.folder / f"{name}.json").read_bytes()))
-        except (OSError, ValueError, TypeError):  # Missing or damaged: the work is simply done again.
+        except OSError, ValueError, TypeError:  # Missing or damaged: the work is simply done again.
             return None
 
     def write(self, name: str, record: Record) -> None:
@@ -53,7 +53,7 @@ class Records:
     def names(self) -> Iterator[str]:
         return (file.stem for file in self.folder.glob("[!.]*.json"))
 
-    def under(self, name: str) -> "Records":
+    def under(self, name: str) -> Records:
         return Records(self.folder / name, self.outputs)
 
     def delete_files(self, record: Record, kept: Collection[str]) -> None:

@@ -100,7 +100,7 @@ def _do(job: Job, task: Task) -> Record:
         return _conclude(job, task, failure=error.finding)
     except MemoryError:
         return _conclude(job, task, failure=OUT_OF_MEMORY)
-    except (OSError, UsageError):  # A full disk or a wrong option would fail every input.
+    except OSError, UsageError:  # A full disk or a wrong option would fail every input.
         raise
     except Exception as error:
         return _conclude(job, task, failure=f"It could not be processed ({type(error).__name__}); please report this.")

@@ -12,13 +12,10 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
 
 from scanworthy.cores import THREAD_VARIABLES, allowed_bytes, allowed_cores
 from scanworthy.errors import UsageError, missing_extra
 
-T = TypeVar("T")
-R = TypeVar("R")
 _SCHEDULER_LANES = 512  # Tasks on offer at once; the scheduler decides how many run.
 _CONNECT_S = 15
 _WORKER_BYTES = 300 * 2**20  # With its libraries and a model.
@@ -32,7 +29,7 @@ class Workers:
     jobs: int | None = None
     scheduler: str | None = None
 
-    def run(
+    def run[T, R](
         self, work: Callable[[T], R], tasks: Iterable[T], memory: Callable[[T], int] = lambda task: 0
     ) -> Iterator[tuple[T, R | None]]:
         """Each task with its result as it is done, or with None if it took its worker down twice.

@@ -78,7 +78,7 @@ def run_options(
     device: str,
     shard: str | None,
     scheduler: str | None,
-) -> tuple["Parallelism", dict[str, Any]]:
+) -> tuple[Parallelism, dict[str, Any]]:
     if device == "cuda" and not scheduler:
         require_train_extra("--device cuda")
         if not import_module("torch").cuda.is_available():

@@ -36,7 +36,7 @@ def require_train_extra(what: str = "Training") -> None:
         raise missing_extra(what, "train")
 
 
-def parallelism_of(jobs: int | None, shard: str | None, scheduler: str | None) -> "Parallelism":
+def parallelism_of(jobs: int | None, shard: str | None, scheduler: str | None) -> Parallelism:
     from scanworthy.batch.runner import Parallelism
     from scanworthy.batch.workers import Workers
 

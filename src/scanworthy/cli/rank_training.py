@@ -127,7 +127,7 @@ def _read(
     order: str | None,
     only_set: str | None,
     crop: str | None,
-) -> tuple[list["Example"], "Crop | None"]:
+) -> tuple[list[Example], Crop | None]:
     from scanworthy.cli.study_labels import study_examples
     from scanworthy.images.frames.frame import Crop
     from scanworthy.rank.labels import read_labels

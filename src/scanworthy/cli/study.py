@@ -65,7 +65,7 @@ def annotate(
     raise typer.Exit(1 if errors else 0)
 
 
-def load_describer(encoder: str) -> "Describer":
+def load_describer(encoder: str) -> Describer:
     require_train_extra("--features")
     from scanworthy.cli import encoders
 

@@ -80,7 +80,7 @@ class Model:
     usual: Mapping[str, Mapping[str, Sequence[float]]] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def load(cls, folder: str | PathLike[str]) -> "Model":
+    def load(cls, folder: str | PathLike[str]) -> Model:
         """A folder written by `concepts train`."""
         manifest, graphs = read_model(Path(folder), KIND)
         with using_manifest(folder):

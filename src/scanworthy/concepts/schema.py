@@ -22,7 +22,7 @@ class Schema:
     landmarks: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def from_manifest(cls, fields: dict[str, Any]) -> "Schema":
+    def from_manifest(cls, fields: dict[str, Any]) -> Schema:
         fields = fields | {name: tuple(fields[name]) for name in ("structures", "lines", "conclusions")}
         return cls(**fields)
 

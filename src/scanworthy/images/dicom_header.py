@@ -67,7 +67,7 @@ def read_instance(path: Path) -> Instance | None:
         )
 
 
-def read_dataset(path: Path, with_pixels: bool = True) -> "Dataset":
+def read_dataset(path: Path, with_pixels: bool = True) -> Dataset:
     """Also a file without a preamble, which gets the transfer syntax that it was found to have."""
     import pydicom
 
@@ -79,7 +79,7 @@ def read_dataset(path: Path, with_pixels: bool = True) -> "Dataset":
     return data
 
 
-def functional_group(data: "Dataset", name: str, frame: int = 0) -> Any:
+def functional_group(data: Dataset, name: str, frame: int = 0) -> Any:
     """A group of an enhanced file, whether the frame's own or shared; empty if there is none."""
     own, shared = data.get("PerFrameFunctionalGroupsSequence"), data.get("SharedFunctionalGroupsSequence")
     return ((own and own[frame].get(name)) or (shared and shared[0].get(name)) or [{}])[0]

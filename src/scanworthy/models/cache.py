@@ -2,12 +2,10 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, TypeVar, cast
-
-T = TypeVar("T")
+from typing import Any, cast
 
 
-def load_once(version: str, load: Callable[..., T], *arguments: Any, **options: Any) -> T:
+def load_once[T](version: str, load: Callable[..., T], *arguments: Any, **options: Any) -> T:
     """`load(*arguments, **options)`, remembered.
 
     `version` is only a key: a cluster's worker can outlive a model that is trained again in its folder.

@@ -49,7 +49,7 @@ def kind_of(folder: Path) -> str | None:
     """None for anything that is not one of our model folders."""
     try:
         return json.loads((folder / MANIFEST).read_bytes())["kind"]
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return None
 
 

@@ -2,13 +2,12 @@
 
 import os
 from collections.abc import Callable, Mapping
-from typing import TypeAlias
 
 import numpy as np
 
 from scanworthy.cores import allowed_threads
 
-Runtime: TypeAlias = Callable[[Mapping[str, np.ndarray]], dict[str, np.ndarray]]
+type Runtime = Callable[[Mapping[str, np.ndarray]], dict[str, np.ndarray]]
 
 
 def onnx_runtime(graph: bytes, threads: int | None = None) -> Runtime:

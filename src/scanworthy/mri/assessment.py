@@ -63,7 +63,7 @@ class Evidence:
         return face_region(self.upright, expected) | self.misoriented  # With a wrong header, it could be anywhere.
 
     @classmethod
-    def unjudged(cls, volume: Volume) -> "Evidence":
+    def unjudged(cls, volume: Volume) -> Evidence:
         """Of a scan that the model refused, which can still be shown."""
         upright = magnitudes(volume)
         box = head_box(upright)

@@ -59,7 +59,7 @@ class Calibration:
     ratings: RatingModel
 
     @classmethod
-    def from_manifest(cls, fields: Mapping[str, Any]) -> "Calibration":
+    def from_manifest(cls, fields: Mapping[str, Any]) -> Calibration:
         parts = {"tissues": TissueLimits, "errors": SegmentationErrors, "familiarity": Familiarity}
         built = {name: kind(**fields[name]) for name, kind in parts.items()}
         return cls(**{**fields, **built, "ratings": RatingModel.from_manifest(fields["ratings"])})

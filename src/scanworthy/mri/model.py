@@ -24,18 +24,18 @@ class Model:
     assess: Callable[[Volume], Assessment]
 
     @classmethod
-    def load(cls, folder: str | Path | None = None) -> "Model":
+    def load(cls, folder: str | Path | None = None) -> Model:
         """A folder written by `mri train`; by default, the shipped one."""
         manifest, graphs = read_model(folder := Path(folder or SHIPPED_MODEL), KIND)
         with using_manifest(folder):
             return cls.from_graphs(manifest, graphs)
 
     @classmethod
-    def from_graphs(cls, manifest: Mapping[str, Any], graphs: Mapping[str, bytes]) -> "Model":
+    def from_graphs(cls, manifest: Mapping[str, Any], graphs: Mapping[str, bytes]) -> Model:
         return cls.from_runtimes(manifest, {name: onnx_runtime(graph) for name, graph in graphs.items()})
 
     @classmethod
-    def from_runtimes(cls, manifest: Mapping[str, Any], runtimes: Mapping[str, Runtime]) -> "Model":
+    def from_runtimes(cls, manifest: Mapping[str, Any], runtimes: Mapping[str, Runtime]) -> Model:
         if manifest["method"] == WHOLE_VOLUME:
             return cls(WholeVolumeModel.from_manifest(manifest, runtimes[GRAPH]).assess)
         networks = runtimes[SURVEYOR_GRAPH], runtimes[GRADER_GRAPH], runtimes[GRAPH]

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import TypeAlias
 
 import numpy as np
 from PIL import Image
@@ -13,8 +12,8 @@ from scanworthy.mri.grade import GradedSlice
 from scanworthy.mri.slices import CELL, graded_axes
 from scanworthy.reports.pages import data_url
 
-Plane: TypeAlias = tuple[int, int]  # An axis, and an index along it in the upright scan.
-Positions: TypeAlias = Sequence[np.ndarray]  # A grid's evenly spaced planes on each axis, in voxels of the scan.
+type Plane = tuple[int, int]  # An axis, and an index along it in the upright scan.
+type Positions = Sequence[np.ndarray]  # A grid's evenly spaced planes on each axis, in voxels of the scan.
 
 HEAT_COLOURS = ((120, 20, 130), (225, 60, 60), (255, 160, 20), (255, 250, 170))
 _HEAT_RAMP = np.stack([np.interp(range(256), (0, 85, 170, 255), part) for part in np.transpose(HEAT_COLOURS)], 1)

@@ -50,7 +50,7 @@ class WorkingGrid:
     positions: tuple[np.ndarray, ...]
 
     @classmethod
-    def covering(cls, upright: Volume, spacing_mm: float) -> "WorkingGrid":
+    def covering(cls, upright: Volume, spacing_mm: float) -> WorkingGrid:
         grid, signal = upright.grid, upright.voxels > 0.01
         positions = []
         for axis, voxel_mm in enumerate(grid.spacing_mm):
@@ -74,7 +74,7 @@ class WorkingGrid:
         """A box (3, 2) of working planes, in voxels of the source."""
         return np.array([places[ends] for places, ends in zip(self.positions, box, strict=True)])
 
-    def around(self, source_box: np.ndarray, margin_mm: float) -> tuple["WorkingGrid", tuple[slice, ...]]:
+    def around(self, source_box: np.ndarray, margin_mm: float) -> tuple[WorkingGrid, tuple[slice, ...]]:
         """The part of this grid that is near a box of the source's voxels, and where that part lies in it."""
         ends = source_box + np.outer(margin_mm / np.array(self.source.spacing_mm), (-1, 1))
         part = tuple(slice(*np.searchsorted(p, end).tolist()) for p, end in zip(self.positions, ends, strict=True))

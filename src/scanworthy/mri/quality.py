@@ -59,7 +59,7 @@ class RatingModel:
     fits: Mapping[str, Sequence[float]] | None = None
 
     @classmethod
-    def from_manifest(cls, fields: Mapping[str, Any]) -> "RatingModel":
+    def from_manifest(cls, fields: Mapping[str, Any]) -> RatingModel:
         return cls(**{**fields, "familiarity": fields["familiarity"] and Familiarity(**fields["familiarity"])})
 
     @property

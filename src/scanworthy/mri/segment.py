@@ -25,7 +25,7 @@ class Segmentation:
     variances: np.ndarray
 
     @classmethod
-    def from_outputs(cls, out: Mapping[str, np.ndarray], working: WorkingGrid) -> "Segmentation":
+    def from_outputs(cls, out: Mapping[str, np.ndarray], working: WorkingGrid) -> Segmentation:
         unpadded = tuple(slice(len(places)) for places in working.positions)
         probabilities, variances = out["probabilities"][:, *unpadded], out["variances"][:, *unpadded]
         strays = _stray_islands(probabilities[1] > 0.5)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from PIL import Image
@@ -35,4 +35,4 @@ class VolumeEncoder(_Stored, Protocol):
     def scan_features(self, scan: Path) -> np.ndarray: ...
 
 
-Encoder: TypeAlias = PictureEncoder | VolumeEncoder
+type Encoder = PictureEncoder | VolumeEncoder

@@ -98,7 +98,7 @@ class Ranker:
     @classmethod
     def load(
         cls, folder: str | PathLike[str], *, crop: str | None = None, seed: int = 0, passes: int = PASSES
-    ) -> "Ranker":
+    ) -> Ranker:
         """A folder written by `rank train`. `crop` takes the place of the one that it was trained with."""
         manifest, graphs = read_model(Path(folder), KIND)
         with using_manifest(folder):
@@ -111,11 +111,11 @@ class Ranker:
                 Crop.parse(crop) if crop else None,
                 dropout_masks(manifest["dropout"]["units"], seed, passes),
                 manifest["properties"],
-                *(manifest["calibration"][key] for key in ("rater_noise", "doubt_weight", "familiar_distance")),
-                manifest["validation"]["spearman_low"] > 0,
+                beats_chance=manifest["validation"]["spearman_low"] > 0,
+                **{key: manifest["calibration"][key] for key in ("rater_noise", "doubt_weight", "familiar_distance")},
             )
 
-    def announced(self) -> "Ranker":
+    def announced(self) -> Ranker:
         """For a command, which says at once what Python would warn of at each score."""
         if not self.beats_chance:
             say(f"Warning: {NO_BETTER_THAN_CHANCE}")

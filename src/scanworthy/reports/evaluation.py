@@ -31,7 +31,7 @@ class Section:
     title: str
     note: str
     rows: Table
-    figure: "Figure | None" = None
+    figure: Figure | None = None
     pictures: Sequence[tuple[str, str]] = field(default=())
     show_rows: bool = True
 
@@ -64,6 +64,6 @@ def write_evaluation(title: str, summary: Sequence[str], sections: Sequence[Sect
             outputs.remove(f"{section.name}.csv")
 
 
-def _png_url(figure: "Figure") -> str:
+def _png_url(figure: Figure) -> str:
     figure.savefig(buffer := io.BytesIO(), format="png", dpi=100)
     return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()

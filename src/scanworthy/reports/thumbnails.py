@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -13,7 +12,6 @@ from scanworthy.images.frames.read import pick_frames
 from scanworthy.progress import track
 from scanworthy.reports.pages import data_url
 
-T = TypeVar("T")
 Place = tuple[str, int | str]  # A path, and a frame or "" for a still: as a table has them.
 
 
@@ -40,5 +38,5 @@ def thumbnails(places: Iterable[Place], crop: Crop | None, side: int) -> dict[Pl
     return drawn
 
 
-def evenly(items: Sequence[T], most: int) -> list[T]:
+def evenly[T](items: Sequence[T], most: int) -> list[T]:
     return [items[index] for index in np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)]

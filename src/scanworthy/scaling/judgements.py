@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import numpy as np
 from scipy.sparse import coo_array, csgraph
 
 from scanworthy.tables.reading import Row
 
-Key = TypeVar("Key", bound=Hashable)
 MAX_GROUP = 12
 _TIES = {"": False, "0": False, "no": False, "false": False, "1": True, "yes": True, "true": True}
 
@@ -23,7 +21,9 @@ class Judgement:
     tie: bool = False
 
 
-def from_pair_rows(rows: Sequence[Row], identify: Callable[[Row, str], Key]) -> tuple[list[Key], list[Judgement]]:
+def from_pair_rows[Key: Hashable](
+    rows: Sequence[Row], identify: Callable[[Row, str], Key]
+) -> tuple[list[Key], list[Judgement]]:
     """The items, as `identify` names the cell of a row, and the judgements between them.
 
     Consecutive rows with one `ordering` are a chain, A over B and B over C, and make one ordered group.

@@ -31,7 +31,7 @@ class Motion:
     poses: tuple[tuple[float, ...], ...]
     kind: str = ""
 
-    def centred(self) -> "Motion":
+    def centred(self) -> Motion:
         """Less the mean pose at the centre of k-space, so that the head stays where its labels are."""
         scale = _CENTRE_WIDTH_PER_MM * math.sqrt(2)
         weights = np.diff([-1, *(math.erf(move / scale) for move in self.moves_per_mm), 1]) / 2

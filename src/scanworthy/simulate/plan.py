@@ -5,7 +5,7 @@ import json
 import typing
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -22,8 +22,8 @@ from scanworthy.simulate.spike import Spike, draw_spike
 from scanworthy.simulate.tremor import Tremor
 from scanworthy.simulate.wrap import DroppedLines, FoldOver, draw_wrap
 
-Artefact: TypeAlias = Bias | Blur | DroppedLines | FoldOver | Ghosting | Motion | Noise | Spike | Tremor
-Plan: TypeAlias = dict[str, Artefact]
+type Artefact = Bias | Blur | DroppedLines | FoldOver | Ghosting | Motion | Noise | Spike | Tremor
+type Plan = dict[str, Artefact]
 
 # In the order of acquisition: the head and the coils, then the encoding, then the receiver.
 _DRAWERS: dict[str, Callable[[float, np.random.Generator, int], Artefact]] = {
@@ -106,7 +106,7 @@ def plan_from_json(text: str) -> Plan:
     def frozen(value: Any) -> Any:
         return tuple(map(frozen, value)) if isinstance(value, list) else value
 
-    types = {kind.__name__: kind for kind in typing.get_args(Artefact)}
+    types = {kind.__name__: kind for kind in typing.get_args(Artefact.__value__)}
     return {
         name: types[fields["type"]](**{key: frozen(value) for key, value in fields.items() if key != "type"})
         for name, fields in json.loads(text).items()

@@ -4,11 +4,10 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Generator, Sequence, Set
-from typing import TypeAlias
 
-Question: TypeAlias = tuple[int, ...]
+type Question = tuple[int, ...]
 # Yields items to put in order, is sent them best first, and returns all the items best first.
-Sort: TypeAlias = Generator[Question, Sequence[int], list[int]]
+type Sort = Generator[Question, Sequence[int], list[int]]
 
 
 def merge_sort(batches: Sequence[Sequence[int]], group_size: int, excluded: Set[int] = frozenset()) -> Sort:

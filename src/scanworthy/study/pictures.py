@@ -79,7 +79,7 @@ def is_repainted(old: Path, new: Path) -> bool:
     if before.shape != after.shape:
         return False
     unchanged = np.abs(before - after)[(before > _BLACK) | (after > _BLACK)] <= _UNCHANGED_LEVELS
-    return unchanged.sum() >= _UNCHANGED_SHARE * unchanged.size
+    return int(unchanged.sum()) >= _UNCHANGED_SHARE * unchanged.size
 
 
 def best_copy(folder: Path, picture: str) -> Path:

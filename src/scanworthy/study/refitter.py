@@ -7,13 +7,11 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from scanworthy.batch.workers import follow_parent
 from scanworthy.study.state import StudyState
 from scanworthy.study.store import Study
-
-T = TypeVar("T")
 
 
 class Refitter:
@@ -22,7 +20,7 @@ class Refitter:
     def __init__(self, folder: Path) -> None:
         self._folder, self._pool, self._lock = folder.absolute(), _new_pool(), threading.Lock()
 
-    def submit(self, job: Callable[..., T], *arguments: Any) -> Future[T]:
+    def submit[T](self, job: Callable[..., T], *arguments: Any) -> Future[T]:
         """`job` is given the study's latest state, and then the `arguments`."""
         with self._lock:
             try:
@@ -44,7 +42,7 @@ def _state(folder: Path) -> StudyState:
     return StudyState(Study(folder))
 
 
-def _run(job: Callable[..., T], folder: Path, *arguments: Any) -> T:
+def _run[T](job: Callable[..., T], folder: Path, *arguments: Any) -> T:
     state = _state(folder)
     state.catch_up()
     state.reload_items()

@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TypeAlias
 
 from matplotlib.figure import Figure
 
 from scanworthy.files import replacing
 from scanworthy.tables.writing import write_table
 
-Point: TypeAlias = dict[str, float]
+type Point = dict[str, float]
 
 
 def write_curves(curves: Mapping[str, list[Point]], stem: Path) -> None:

@@ -1,9 +1,10 @@
 """What a network is trained towards, and how each step gets its batch."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator
 from functools import partial
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -11,10 +12,10 @@ from threadpoolctl import threadpool_limits
 from torch import Tensor
 from torch.utils.data import DataLoader
 
-Batch: TypeAlias = list[np.ndarray]
+type Batch = list[np.ndarray]
 # Takes the network, the step's generator and eps; returns `loss` and any other figures to log.
-Objective: TypeAlias = Callable[[Callable[..., Any], np.random.Generator, float], dict[str, Tensor]]
-Step: TypeAlias = Callable[[Any, float], dict[str, Tensor]]
+type Objective = Callable[[Callable[..., Any], np.random.Generator, float], dict[str, Tensor]]
+type Step = Callable[[Any, float], dict[str, Tensor]]
 
 _FEWEST_BATCHES_FOR_WORKERS = 100
 _BATCHES_BETWEEN_SHOWINGS = 40
@@ -43,7 +44,7 @@ class BatchedObjective(ABC):
 
 def each_step(
     objective: Objective, steps: range, generator: Callable[[int], np.random.Generator], cores: int, workers: int
-) -> Generator[Step, None, None]:
+) -> Generator[Step]:
     """Each step's objective, as a function of the network and eps. Its batch depends only on the step's number.
 
     `workers` of the `cores` may draw batches.
@@ -79,6 +80,8 @@ def _drawn(
             collate_fn=objective.draw,  # type: ignore[arg-type]
             num_workers=workers,
             prefetch_factor=8,
+            # Forked workers share the scans, of which any other kind would each hold a copy.
+            multiprocessing_context="fork" if sys.platform == "linux" else None,
             worker_init_fn=_use_one_thread,
         )
     finally:

@@ -1,7 +1,7 @@
 """How a network is optimised."""
 
 from dataclasses import dataclass
-from typing import ClassVar, TypeAlias
+from typing import ClassVar
 
 import torch
 from torch import nn
@@ -58,7 +58,7 @@ class HalvingOnPlateau:
         return self.rate / 2**halvings, EPS_START / 2**halvings
 
 
-Optimisation: TypeAlias = LinearDecay | HalvingOnPlateau
+type Optimisation = LinearDecay | HalvingOnPlateau
 
 
 def _plateaus(losses: list[float]) -> int:

@@ -33,7 +33,7 @@ def erased(pixels: np.ndarray, hole: np.ndarray, rng: np.random.Generator, aroun
         grain: np.ndarray | float = 1.0
     elif kind < 0.55:  # The picture's own, from beside the hole.
         own = np.clip((pixels + 0.02) / (smoothed(pixels, 2) + 0.02), 0.4, 1.7)
-        grain = np.roll(own, (rng.choice([-1, 1], 2) * rng.uniform(8, 24, 2)).astype(int), (0, 1))
+        grain = np.roll(own, (rng.choice([-1, 1], 2) * rng.uniform(8, 24, 2)).astype(int).tolist(), (0, 1))
     else:
         size = rng.uniform(1, 2.5)
         grain = np.abs(1 + rng.uniform(0.08, 0.45) * smooth_noise(rng, size * rng.uniform(1, 3), size))

@@ -32,7 +32,7 @@ class Frame:
     def stored_point(self, x: float, y: float) -> tuple[float, float]:
         return self.origin[0] + x * self.spacing[0], self.origin[1] + y * self.spacing[1]
 
-    def within(self, sector: Sector) -> "Frame":
+    def within(self, sector: Sector) -> Frame:
         return replace(self, picture=sector.cut(self.picture), origin=self.stored_point(*sector.box[:2]))
 
 
@@ -51,7 +51,7 @@ class Crop:
     to_sector: bool = False
 
     @classmethod
-    def parse(cls, text: str) -> "Crop":
+    def parse(cls, text: str) -> Crop:
         if text.strip().lower() == "auto":
             return AUTO
         parts = text.replace(" ", "").split(",")

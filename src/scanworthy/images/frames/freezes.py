@@ -22,7 +22,7 @@ class Glance:
     sketch: np.ndarray
     hold: int
 
-    def is_like(self, other: "Glance") -> bool:
+    def is_like(self, other: Glance) -> bool:
         return bool(_differences(self.sketch, other.sketch).mean() <= _ALIKE_GREY_LEVELS)
 
 

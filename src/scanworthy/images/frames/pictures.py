@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 from PIL import Image
@@ -12,7 +11,7 @@ from scanworthy.images.frames.frame import AUTO, Crop, Frame, Stored, check_size
 from scanworthy.images.frames.read import read_frames, required_sector
 from scanworthy.images.frames.stills import as_viewed, from_array
 
-Picture: TypeAlias = str | PathLike[str] | np.ndarray | Image.Image
+type Picture = str | PathLike[str] | np.ndarray | Image.Image
 
 
 def listed(images: Picture | Iterable[Picture]) -> Iterable[Picture]:

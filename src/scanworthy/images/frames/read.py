@@ -4,7 +4,6 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from PIL import Image
 
@@ -16,7 +15,6 @@ from scanworthy.images.frames.sectors import Sector, largest_sector
 from scanworthy.images.frames.stills import read_pages
 from scanworthy.images.frames.video import read_video
 
-T = TypeVar("T")
 MAX_FRAMES = 1_000_000
 _OPENING_FRAMES = 180
 _STILL_SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp", ".gif", ".webp")
@@ -79,7 +77,7 @@ def _read(path: Path) -> Iterator[Stored]:
         yield from read_video(stream, path) if suffix in _VIDEO_SUFFIXES else read_pages(path)
 
 
-class EvenSample(Generic[T]):
+class EvenSample[T]:
     """Up to `most` items, evenly spread over a stream whose length is not known beforehand."""
 
     def __init__(self, most: int) -> None:

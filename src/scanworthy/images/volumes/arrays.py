@@ -1,13 +1,13 @@
 """Operations on 3D arrays that NumPy and torch share, on any device."""
 
 from types import ModuleType
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from array_api_compat import array_namespace
 
-Array: TypeAlias = Any
-Vector: TypeAlias = tuple[float, float, float]
+type Array = Any
+type Vector = tuple[float, float, float]
 
 
 def namespace(array: Array) -> ModuleType:

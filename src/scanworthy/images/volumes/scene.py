@@ -34,7 +34,7 @@ class Layer:
     step_mm: Sequence[float]
     axis: int | None = None
 
-    def nearest(self, other: "Layer") -> np.ndarray:
+    def nearest(self, other: Layer) -> np.ndarray:
         """Its values at another layer's voxels; beyond its edge, those of the edge."""
         values = self.values
         for axis, count in enumerate(other.values.shape):
@@ -63,7 +63,7 @@ class Scene:
         return igzip.compress(b"".join([len(header).to_bytes(4, "little"), header, *bodies]), 1, mtime=0)
 
     @classmethod
-    def unpacked(cls, packed: bytes) -> "Scene":
+    def unpacked(cls, packed: bytes) -> Scene:
         data = igzip.decompress(packed)
         start = 4 + int.from_bytes(data[:4], "little")
         fields, layers = json.loads(data[4:start]), []
@@ -90,5 +90,5 @@ def scan_layer(upright: Volume, box: np.ndarray, white: float) -> Layer:
     first, last = np.clip(np.round(box).T, 0, np.array(upright.voxels.shape) - 1).astype(int)
     while np.prod((last - first) // steps + 1) > _MOST_VOXELS:
         steps[np.argmin(spacing_mm * steps)] += 1
-    part = upright.voxels[tuple(map(slice, first, last + 1, steps))]
+    part = upright.voxels[tuple(map(slice, first, last + 1, steps, strict=True))]
     return Layer(SCAN, as_bytes(part / np.float32(white)), (first * spacing_mm).tolist(), (steps * spacing_mm).tolist())

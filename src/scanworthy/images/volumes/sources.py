@@ -51,11 +51,11 @@ class Source:
         return [instance.path for instance in self.instances] or [self.path]
 
     @classmethod
-    def of_series(cls, instances: Sequence[Instance]) -> "Source":
+    def of_series(cls, instances: Sequence[Instance]) -> Source:
         """Known by its file if it has one, and else by its folder."""
         return cls(instances[0].path if len(instances) == 1 else instances[0].path.parent, tuple(instances))
 
-    def absolute(self) -> "Source":
+    def absolute(self) -> Source:
         """For a process that works in another folder."""
         instances = tuple(replace(instance, path=instance.path.absolute()) for instance in self.instances)
         return replace(self, path=self.path.absolute(), instances=instances)
@@ -74,7 +74,7 @@ def find_sources(inputs: Iterable[Path]) -> list[Source]:
     return sources_among(find_files(inputs))
 
 
-def sources_among(listed: Iterable[Found], index: "Index | None" = None) -> list[Source]:
+def sources_among(listed: Iterable[Found], index: Index | None = None) -> list[Source]:
     """Each scan once, sorted by path and series."""
     files, others = {}, defaultdict(list)
     for found in listed:
@@ -116,7 +116,7 @@ def _may_hold_scans(archive: Path) -> bool:
     try:
         with zipfile.ZipFile(archive) as opened:
             names = [Path(entry.filename.lower()) for entry in opened.infolist() if not entry.is_dir()]
-    except (OSError, zipfile.BadZipFile):
+    except OSError, zipfile.BadZipFile:
         return True
     # DICOM files often have no ending, or a number for one.
     return any(n.name.endswith((*VOLUME_ENDINGS, ".dcm", ".ima")) or not n.suffix.strip(".0123456789") for n in names)

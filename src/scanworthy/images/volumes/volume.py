@@ -25,7 +25,7 @@ class Grid:
     def voxel_ml(self) -> float:
         return abs(float(np.linalg.det(self.affine[:3, :3]))) / 1000
 
-    def matches(self, other: "Grid") -> bool:
+    def matches(self, other: Grid) -> bool:
         return self.shape == other.shape and np.allclose(self.affine, other.affine, atol=0.02)
 
 
@@ -40,7 +40,7 @@ class Volume:
     def grid(self) -> Grid:
         return Grid(self.voxels.shape, self.affine)
 
-    def oriented_like(self, affine: np.ndarray) -> "Volume":
+    def oriented_like(self, affine: np.ndarray) -> Volume:
         """A view whose axes are swapped and flipped to run as those of `affine` do. Nothing is resampled."""
         change = orientations.ornt_transform(nib.io_orientation(self.affine), nib.io_orientation(affine))
         return Volume(
@@ -48,7 +48,7 @@ class Volume:
             self.affine @ orientations.inv_ornt_aff(change, self.voxels.shape),
         )
 
-    def upright(self) -> "Volume":
+    def upright(self) -> Volume:
         """A view whose axes run as near to right, anterior and superior as they can."""
         return self.oriented_like(np.eye(4))
 

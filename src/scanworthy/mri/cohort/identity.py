@@ -43,7 +43,7 @@ class Scan:
             "scan_id": self.scan_id or "",
         }
 
-    def for_worker(self) -> "Scan":
+    def for_worker(self) -> Scan:
         return replace(self, source=self.source.absolute())
 
 

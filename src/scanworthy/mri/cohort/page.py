@@ -19,7 +19,7 @@ _MOST_GROUPS = 60
 _ROWS_PER_PAGE = 100
 
 
-def write_index(table: "CohortTable", path: Path) -> None:
+def write_index(table: CohortTable, path: Path) -> None:
     order = worst_scans_first(table.rows)
     rows, place = [table.rows[index] for index in order], {index: place for place, index in enumerate(order)}
     ranked = ["ranker_score"] if "ranker_score" in table.columns else []
@@ -53,7 +53,7 @@ def write_index(table: "CohortTable", path: Path) -> None:
     )
 
 
-def _groupings(table: "CohortTable") -> list[str]:
+def _groupings(table: CohortTable) -> list[str]:
     """The site, and any other column that sorts the scans into a few groups."""
     names = dict.fromkeys([table.site, *table.metadata, "session", "contrast", *PROTOCOL])
     values = {name: {_label(row.get(name)) for row in table.rows} - {"n/a"} for name in filter(None, names)}
@@ -64,7 +64,7 @@ def _label(value: object) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value or "n/a")
 
 
-def _notices(table: "CohortTable") -> list[Row]:
+def _notices(table: CohortTable) -> list[Row]:
     undecided = [(n, row) for n, row in enumerate(table.rows) if not row["decision"]]
     unsettled = [n for n, row in enumerate(table.rows) if row["decision"] in ("disputed", "unsure")]
     counted = [

@@ -4,14 +4,13 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from scanworthy.mri.protocol import PROTOCOL
 
 Row = dict[str, Any]
-Key = TypeVar("Key", bound=Hashable)
 FEWEST_SCANS = 5
 _FAR = 3.5  # The usual limit for a modified z-score.
 _SD_PER_MAD = 1.4826
@@ -65,7 +64,7 @@ MEASURES = {
 }
 
 
-def grouped(rows: Sequence[Row], key: Callable[[Row], Key]) -> dict[Key, list[int]]:
+def grouped[Key: Hashable](rows: Sequence[Row], key: Callable[[Row], Key]) -> dict[Key, list[int]]:
     """The indices of the scans that were judged."""
     groups = defaultdict(list)
     for index, row in enumerate(rows):

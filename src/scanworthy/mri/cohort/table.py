@@ -37,7 +37,7 @@ class CohortTable:
     folder: str
 
     @classmethod
-    def load(cls, layout: Layout) -> "CohortTable":
+    def load(cls, layout: Layout) -> CohortTable:
         record = layout.records.under("table").read("rows")
         if record and record.signature == _FORMAT:
             return cls(**record.rows[0])

@@ -33,13 +33,13 @@ class Cases:
     def __getitem__(self, column: str) -> np.ndarray:
         return np.array([row.get(column) or 0 for row in self.rows])
 
-    def where(self, keep: Callable[[Row], object]) -> "Cases":
+    def where(self, keep: Callable[[Row], object]) -> Cases:
         return Cases([row for row in self.rows if keep(row)], self.seed)
 
-    def of(self, *tests: str, having: str = "test") -> "Cases":
+    def of(self, *tests: str, having: str = "test") -> Cases:
         return self.where(lambda row: row["test"] in tests and row.get(having) is not None)
 
-    def added(self, *names: str, severity: float | None = None) -> "Cases":
+    def added(self, *names: str, severity: float | None = None) -> Cases:
         return self.where(lambda row: row["added"] in names and severity in (None, row.get("severity")))
 
     def figure(self, name: str, function: Callable[..., float], *columns: np.ndarray) -> Row:

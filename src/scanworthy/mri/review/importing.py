@@ -62,7 +62,7 @@ def _decision(row: Row, scan_id: str, reviewer: str) -> Decision:
         raise row.error(f"the decision is one of {', '.join(CHOICES)} or {WITHDRAWN}, not {choice!r}.")
     try:
         time = row.given("time") and timestamp(datetime.fromisoformat(row.given("time")))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise row.error(
             f"{row.given('time')!r} is no time such as 2026-03-01T14:30:00Z; mend it, or empty it."
         ) from None

@@ -22,7 +22,7 @@ class Links:
     reviewers: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def load(cls, folder: Path) -> "Links":
+    def load(cls, folder: Path) -> Links:
         with suppress(OSError, ValueError, TypeError):  # Another user's, or damaged: there are new ones.
             return cls(**json.loads((folder / _FILE).read_bytes()))
         return cls()

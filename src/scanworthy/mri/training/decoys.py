@@ -29,7 +29,7 @@ def draw_decoy(shape: Sequence[int], spacing_mm: Sequence[float], rng: np.random
         radii_mm[rng.integers(3)] *= 4  # A bottle or a limb runs out of the field.
     if kind < 0.12:
         return np.abs(rng.uniform(0, 1.5) + field(np.exp(rng.uniform(0, 3))))
-    outline = radius(radii_mm, centre_mm, rng.choice([2, 2, 2, 6]))
+    outline = radius(radii_mm, centre_mm, int(rng.choice([2, 2, 2, 6])))
     if kind < 0.45:
         image: np.ndarray = np.ones(shape, np.float32)
     elif kind < 0.8:  # Muscles parted by fat, under more fat.

@@ -34,7 +34,7 @@ class Scan:
     grey_level: float
     white_level: float
 
-    def to(self, device: torch.device) -> "Scan":
+    def to(self, device: torch.device) -> Scan:
         return replace(
             self,
             averaged=self.averaged.to(device),

@@ -23,7 +23,7 @@ class Start:
     seen: dict[str, str]
 
     @classmethod
-    def load(cls, folder: Path, foreground: Sequence[int]) -> "Start":
+    def load(cls, folder: Path, foreground: Sequence[int]) -> Start:
         manifest, files = read_model(folder, KIND, WEIGHTS)
         with using_manifest(folder):
             training = manifest["training"]

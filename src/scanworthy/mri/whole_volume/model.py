@@ -40,7 +40,7 @@ class WholeVolumeModel:
     ratings: RatingFit | None
 
     @classmethod
-    def from_manifest(cls, manifest: Mapping[str, Any], runtime: Runtime) -> "WholeVolumeModel":
+    def from_manifest(cls, manifest: Mapping[str, Any], runtime: Runtime) -> WholeVolumeModel:
         fields = manifest["calibration"]
         return cls(
             runtime,

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -11,8 +10,6 @@ from scanworthy.errors import UsageError
 from scanworthy.progress import tracked
 from scanworthy.rank.training.dataset import Dataset
 from scanworthy.rank.training.validation import HeldOut, fit_and_predict
-
-Key = TypeVar("Key", bound=Hashable)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +33,7 @@ class Experiment:
         return np.sort(rng.permutation(rows)[: self.most])
 
 
-def run(experiments: Mapping[Key, Experiment], workers: Workers) -> dict[Key, HeldOut]:
+def run[Key: Hashable](experiments: Mapping[Key, Experiment], workers: Workers) -> dict[Key, HeldOut]:
     """For each experiment, the scores of its rows that have a fold."""
     fits = [(key, one, fold) for key, one in experiments.items() for fold in range(one.folds.max() + 1)]
     parts = {}

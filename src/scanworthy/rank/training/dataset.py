@@ -25,7 +25,7 @@ class Dataset:
     blocks: tuple[slice, ...] = (slice(None),)
 
     @classmethod
-    def of(cls, features: np.ndarray, percentiles: np.ndarray, groups: np.ndarray) -> "Dataset":
+    def of(cls, features: np.ndarray, percentiles: np.ndarray, groups: np.ndarray) -> Dataset:
         """One set, by one rater."""
         count = len(groups)
         return cls(features, percentiles, np.zeros(count, int), groups, percentiles[:, None], np.full(count, None))
@@ -33,11 +33,11 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.groups)
 
-    def __getitem__(self, rows: np.ndarray) -> "Dataset":
+    def __getitem__(self, rows: np.ndarray) -> Dataset:
         by_row = {name: values[rows] for name, values in vars(self).items() if name != "blocks"}
         return replace(self, **by_row)
 
-    def block(self, index: int) -> "Dataset":
+    def block(self, index: int) -> Dataset:
         columns = self.blocks[index]
         ladders = np.fromiter((None if steps is None else steps[:, columns] for steps in self.ladders), object)
         features = np.ascontiguousarray(self.features[:, columns])

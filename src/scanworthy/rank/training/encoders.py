@@ -62,7 +62,7 @@ def _cache() -> Path:
 def _cached(stem: Path, compute: Callable[[], np.ndarray]) -> np.ndarray:
     try:
         return np.load(stem.with_suffix(".npy"))
-    except (OSError, ValueError, EOFError):
+    except OSError, ValueError, EOFError:
         features = compute()
     with replacing(stem.with_suffix(".npy")) as scratch:
         np.save(scratch, features)

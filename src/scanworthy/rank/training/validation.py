@@ -31,7 +31,7 @@ class HeldOut:
     blocks: np.ndarray
 
     @classmethod
-    def joined(cls, folds: np.ndarray, parts: list["HeldOut"]) -> "HeldOut":
+    def joined(cls, folds: np.ndarray, parts: list[HeldOut]) -> HeldOut:
         """From a part for each fold, in order."""
         places = np.argsort(np.argsort(folds, kind="stable"))
         return cls(folds, *(np.concatenate([getattr(p, f.name) for p in parts])[places] for f in fields(cls)[1:]))

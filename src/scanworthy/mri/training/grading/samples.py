@@ -88,7 +88,7 @@ def _draw_window(brain: np.ndarray, kept: np.ndarray, side: int, rng: np.random.
         centre = area @ np.arange(size) / area.sum() + rng.uniform(-0.25, 0.25) * side
         first, last = 0, size
         if (used := np.flatnonzero(kept.any(axis=1 - axis))).size > _LEAST_SIDE and rng.uniform() < 0.7:
-            first, last = used[0], used[-1] + 1  # A scan's array ends where its field of view does.
+            first, last = int(used[0]), int(used[-1]) + 1  # A scan's array ends where its field of view does.
         start = int(np.clip(centre - side / 2, first, max(first, last - side)))
         window.append(slice(start, min(last, start + side)))
     return tuple(window)

@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 
 from torch import Tensor, nn
 
-from scanworthy.training.schedule import LinearDecay, Optimisation
+from scanworthy.training.schedule import HalvingOnPlateau, LinearDecay, Optimisation
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,9 @@ class Recipe(ABC):
     consistency_weight: ClassVar[float]
 
     def with_steps(self, steps: int) -> Self:
-        stages = {name: stage for name, stage in vars(self).items() if isinstance(stage, Optimisation)}
+        stages = {
+            name: stage for name, stage in vars(self).items() if isinstance(stage, LinearDecay | HalvingOnPlateau)
+        }
         return replace(self, **{name: replace(stage, steps=steps) for name, stage in stages.items()})  # type: ignore[arg-type]
 
     def continued(self, parts: Collection[str]) -> Self:

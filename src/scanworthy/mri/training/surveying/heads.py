@@ -101,7 +101,7 @@ def _placed(
 
     # Down to a newborn's size.
     size = rng.uniform(0.62, 0.9) if rng.uniform() < 0.1 else rng.uniform(0.9, 1.1)
-    scales = rng.uniform(0.93, 1.07, 3) / size * (rng.choice([-1, 1]), 1, 1)
+    scales = rng.uniform(0.93, 1.07, 3) / size * (int(rng.choice([-1, 1])), 1, 1)
     turn = Rotation.from_euler("xyz", rng.normal(0, _TURN_SD_DEG), degrees=True).as_matrix()
     shift_mm = rng.uniform(-1, 1, 3) * (12 if rng.uniform() < 0.8 else 50)
     bends_mm = np.stack([smooth_noise((SIDE,) * 3, (12,) * 3, rng) for _ in range(3)]) * rng.uniform(0, 4)

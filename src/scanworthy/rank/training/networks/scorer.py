@@ -14,7 +14,7 @@ from scanworthy.training.standardising import Standardiser
 class Scorer(nn.Module):
     output_names = ("scores", "distances")
 
-    def __init__(self, standardiser: Standardiser, head: "NetworkHead | KernelHead") -> None:
+    def __init__(self, standardiser: Standardiser, head: NetworkHead | KernelHead) -> None:
         super().__init__()
         self.standardiser, self.head = standardiser, head
 
