@@ -189,6 +189,11 @@ def test_no_slip_of_the_hand_is_an_answer(tmp_path, page):
             page.focus(control)
             for key in ("ArrowLeft", "ArrowDown", "1", "Escape"):
                 page.keyboard.press(key)
+        page.click("#brightness")
+        for key in ("ArrowRight", "Escape", "1", "x"):
+            page.keyboard.press(key)
+        page.dblclick("#cancel", delay=60)
+        page.wait_for_timeout(450)
         touch = page.context.new_cdp_session(page)
 
         def fingers(kind, *xs):
@@ -217,6 +222,7 @@ def test_an_open_page_follows_the_owners_changes_and_says_what_is_wrong(tmp_path
         rating, image = Rating(page, server.links["rater"], study), page.locator(".card img").first
         for control in ("#left", "#zoom", "#reset", "#criteria"):
             expect(page.locator(control)).to_be_in_viewport(ratio=1)
+        expect(page.locator("#pause")).to_be_hidden()
         assert run("rank", "annotate", "--study", study, "--crop", "0,0,50,50")[0] == 0
         expect(image).to_have_js_property("naturalWidth", 50)
         name = rating.shown()[0]

@@ -38,9 +38,9 @@ def test_evaluate_needs_no_torch_and_measures_against_the_labels_given(tmp_path,
     assert len(response) == 5
     assert response == sorted(response)
     assert (tmp_path / "out" / "index.html").read_text().count("<img") == 3
-    (tmp_path / "out" / "ratings.csv").write_text("mine")
+    (tmp_path / "out" / "detection.csv").write_text("mine")
     assert base_install("mri", "evaluate", tmp_path / "scans.csv", "--out", tmp_path / "out").returncode == 2
-    assert (tmp_path / "out" / "ratings.csv").read_text() == "mine"
+    assert (tmp_path / "out" / "detection.csv").read_text() == "mine"
 
 
 def test_a_sites_own_ranker_learns_from_volumes_and_adds_its_score(tmp_path, run, head):

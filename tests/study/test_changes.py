@@ -36,6 +36,8 @@ def test_a_lost_file_is_excluded_from_a_new_crop_and_a_repainted_one_keeps_its_p
     assert (len(now.items), sorted(now.exclusions)) == (7, [3, 5])
     assert np.asarray(Image.open(study / "pictures" / now.items[4].picture)).tolist() == pixels[:50, :50].tolist()
 
+    (tmp_path / "t.csv").write_text(f"image\nimages/{lost.name}\n")
+    assert len(prepare_study([tmp_path / "t.csv"], study)) == 1
     (tmp_path / "away.png").rename(lost)
     prepare_study([], study)
     assert np.asarray(Image.open(study / "pictures" / state(study).items[5].picture)).shape == (50, 50)

@@ -14,13 +14,13 @@ from scanworthy.study.session import Session
         (["true", "true"], "The ranking is usable. The raters agree"),
         (["true", "idle"], "It is one rater's view, and nothing shows whether others would agree. b should go on."),
         (["idle"], "The ranking is not usable yet. a should go on."),
-        (["true", "coin"], "the answers of b are no more consistent than guesses"),
+        (["true", "coin", "opposite", "true"], "consistent than guesses, and c ranks the opposite way"),
         (["true", "opposite"], "a and b rank in opposite ways"),
         (["true", "opposite", "true"], "Do not use this ranking yet: b ranks the opposite way"),
     ],
 )
 def test_a_study_opens_with_what_to_do(tmp_path, habits, finding):
-    raters, rng = dict(zip("abc", habits, strict=False)), np.random.default_rng(0)
+    raters, rng = dict(zip("abcd", habits, strict=False)), np.random.default_rng(0)
     with closing(Session(study := make_study(tmp_path, 24, strategy="mergesort", raters=list(raters)))) as session:
         for rater, habit in raters.items():
             screen = session.screen(rater)

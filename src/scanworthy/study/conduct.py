@@ -8,11 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from scanworthy.stats import spearman
 from scanworthy.study.store import Entry
 
 _SLOPE = 2.0  # Log odds per unit of a usual rater's own values, which have variance 1.
 _ODDS_AT_ANY_TIME = 100  # By Ville's inequality, a usual rater's answers reach these odds against them once in 100.
-_FEWEST_SHARED = 8
+_FEWEST_SHARED, _FEWEST_ANSWERS = 8, 40
+_MOST_TIES = 0.9
 
 
 class RunningView:
@@ -57,10 +59,8 @@ class Conduct:
 
 def assess(answers: Mapping[str, Sequence[Entry]], done: Sequence[str], items: Sequence[int]) -> Conduct:
     """From each rater's answers in one set. Those who are not `done` are flagged only on strong evidence."""
-    from scanworthy.stats import spearman
-
     views = {rater: RunningView(own) for rater, own in answers.items()}
-    guessing = [r for r, view in views.items() if view.evidence < (0 if r in done else -math.log(_ODDS_AT_ANY_TIME))]
+    guessing = [rater for rater, own in answers.items() if _is_guessing(own, views[rater].evidence, rater in done)]
     ready = [rater for rater, own in answers.items() if rater in done or len(own) >= 2 * len(items)]
     correlations, against = {}, defaultdict(list)
     for pair in itertools.combinations(ready, 2):
@@ -72,3 +72,9 @@ def assess(answers: Mapping[str, Sequence[Entry]], done: Sequence[str], items: S
                 # A standard error below zero.
                 against[rater].append(correlations[pair] < -1 / math.sqrt(len(shared) - 1))
     return Conduct(guessing, [rater for rater, votes in against.items() if np.mean(votes) > 0.5], correlations)
+
+
+def _is_guessing(answers: Sequence[Entry], evidence: float, is_done: bool) -> bool:
+    if is_done and len(answers) >= _FEWEST_ANSWERS:
+        return evidence < 0 or sum(answer.action == "tie" for answer in answers) > _MOST_TIES * len(answers)
+    return evidence < -math.log(_ODDS_AT_ANY_TIME)

@@ -43,12 +43,12 @@ def status_lines(folder: Path) -> Iterator[str]:
             )
             for rater in summary.raters:
                 figures = "".join(f", {k} {v:.2f}" for k, v in (("noise", rater.noise), ("taste", rater.taste)) if v)
-                yield f"  {rater.name}: {rater.answered} answers, {rater.progress}{figures}"
+                yield f"  {rater.name}: {rater.answered} answer{'s' * (rater.answered != 1)}, {rater.progress}{figures}"
             for (one, other), value in summary.conduct.correlations.items():
                 yield f"  The rankings of {one} and {other} have a Spearman of {value:.2f}"
             for (one, other), agreed in summary.agreement.items():
                 who = f"{one} repeats an answer" if one == other else f"{one} and {other} agree"
-                yield f"  {who} in {agreed.share:.0%} of {agreed.pairs} pairs ({agreed.low:.0%} to {agreed.high:.0%})"
+                yield f"  {who} in {agreed.share:.0%} of {agreed.pairs} pair(s) ({agreed.low:.0%} to {agreed.high:.0%})"
             yield from (f"  {warning}" for warning in summary.warnings)
         yield f"In all {len(state.items)}, with {len(state.exclusions)} excluded; {state.settings['strategy']}{guided}"
 

@@ -21,7 +21,7 @@ from scanworthy.images.volumes.sources import sources_among
 from scanworthy.progress import track
 from scanworthy.study import pictures
 from scanworthy.study.state import StudyState
-from scanworthy.study.store import OWNER, Entry, Item, Study
+from scanworthy.study.store import DATABASE, OWNER, Entry, Item, Study
 from scanworthy.tables.formats import TABLE_SUFFIXES
 from scanworthy.tables.patients import stated_patient
 from scanworthy.tables.reading import Row
@@ -61,7 +61,7 @@ def list_candidates(inputs: Sequence[Path], study: Path, only_set: str | None = 
     first_rows: dict[tuple[Path, int | None], Row] = {}
     for row in itertools.chain.from_iterable(read_image_rows(table) for table in tables):
         if only_set is None or row.cells.get("set", only_set) == only_set:
-            key = image_of(row)
+            key = _image_of(row, (study / DATABASE).exists())
             candidate = Candidate(*key, stated_patient(row), row.cells.get("set", only_set))
             if first_rows.setdefault(key, row) is not row and found[key] != candidate:
                 raise row.error(f"it repeats row {first_rows[key].number} with another patient or set; choose one.")
@@ -69,6 +69,16 @@ def list_candidates(inputs: Sequence[Path], study: Path, only_set: str | None = 
     if len(found) > MAX_ITEMS:
         raise UsageError(f"There are {len(found):,} images, and a study holds at most {MAX_ITEMS:,}.")
     return list(found.values())
+
+
+def _image_of(row: Row, study_exists: bool) -> tuple[Path, int | None]:
+    """A file that has gone must not stand in the way of a study's next run. Reading it will say so."""
+    try:
+        return image_of(row)
+    except InputError:
+        if not study_exists or row.path("image").exists():
+            raise
+        return row.path("image").resolve(), None
 
 
 def _find_files(inputs: Sequence[Path]) -> list[Path]:

@@ -89,15 +89,19 @@ def summarise(state: StudyState, set_name: str) -> SetResults:
 
 def _finding(conduct: Conduct, reliability: float, has_gaps: bool, active: list[str], unfinished: list[str]) -> str:
     advice = "Removing a rater leaves their answers out."
+    faults = []
     if conduct.guessing:
-        return (
-            f"Do not use this ranking yet: the answers of {_listed(conduct.guessing)} are no more consistent than "
-            f"guesses. Talk about the criteria, and ask whether the images can be told apart. {advice}"
-        )
+        faults.append(f"the answers of {_listed(conduct.guessing)} are no more consistent than guesses")
+        advice = f"Ask whether the images can be told apart. {advice}"
     if conduct.opposed:
         how = "rank in opposite ways" if conduct.opposed[1:] else "ranks the opposite way to the others"
-        return f"Do not use this ranking yet: {_listed(conduct.opposed)} {how}. Talk about the criteria. {advice}"
+        faults.append(f"{_listed(conduct.opposed)} {how}")
+    if faults:
+        return f"Do not use this ranking yet: {', and '.join(faults)}. Talk about the criteria. {advice}"
     go_on = f"{_listed(unfinished)} should go on."
+    if reliability < _USABLE and unfinished and (done := [name for name in active if name not in unfinished]):
+        known = f"the view of {_listed(done)} is known, but not how far the others share it"
+        return f"The ranking is not usable yet: {known}. {go_on} {advice}"
     if has_gaps or (unfinished and reliability < _USABLE):
         return f"The ranking is not usable yet. {go_on if unfinished else 'More answers are needed.'}"
     agreement = fmean(conduct.correlations.values()) if conduct.correlations else None
@@ -112,7 +116,9 @@ def _finding(conduct: Conduct, reliability: float, has_gaps: bool, active: list[
     verdict = (
         "The ranking is usable." if reliability >= _USABLE else "The ranking is rough: trust only large differences."
     )
-    return f"{verdict} {basis} {go_on if unfinished else 'Stop here; only another rater would add much.'}"
+    return (
+        f"{verdict} {basis} {go_on if unfinished else 'No more answers are needed. For a surer ranking, add a rater.'}"
+    )
 
 
 def _listed(names: list[str]) -> str:

@@ -113,7 +113,7 @@ def _sections(cases: Cases) -> list[Section]:
         Section(
             "ratings",
             "Agreement with people",
-            "Quality is the visual measure, and expected Dice the algorithmic one. Ratings are drawn from 0 to 1."
+            "Quality is the visual measure, and expected Dice the algorithmic one. Correlations need five scans."
             if rated
             else "The table gives no `mean_rating`.",
             findings.ratings(cases),

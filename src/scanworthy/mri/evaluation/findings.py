@@ -147,7 +147,7 @@ def ratings(cases: Cases) -> list[Row]:
         {"measure": name, "scans": len(own)}
         | own.figure("spearman", spearman, own["rating"], own[name])
         | own.figure("auc_under_2.5", auc, own["rating"] < POOR, -own[name])
-        for name in (("quality", "expected_dice") if own else ())
+        for name in (("quality", "expected_dice") if len(own) >= FEWEST_PATIENTS else ())
     ]
 
 

@@ -26,17 +26,15 @@ def finding(cases: Cases, shipped: Mapping[str, float]) -> list[str]:
             doubts.append(f"its Dice is only {dice:.2f} (check --foreground, too)")
     else:
         figures.append("Grey matter is untested: no scan that it segmented has a `label`.")
-    if len(rated := cases.of("clean", having="rating")) >= FEWEST_PATIENTS and (rows := findings.ratings(cases)):
+    if rows := findings.ratings(cases):
         own, usual = rows[0]["spearman"], shipped["quality_spearman"]
         figures.append(f"`quality` follows the ratings at {own:.2f}; the shipped model gets {usual:.2f} on its own.")
         if rows[0]["spearman_high"] < usual / 2:
-            doubts.append(f"`quality` does not follow the {len(rated)} ratings")
+            doubts.append("`quality` does not follow the ratings")
     if doubts:
         verdict = f"Do not trust the model on these scans: {'; '.join(doubts)}."
     elif (patients := len(set(clean["patient"]))) < FEWEST_PATIENTS:
-        verdict = (
-            f"Nothing speaks against the model, but it takes {FEWEST_PATIENTS} patients to tell, and not {patients}."
-        )
+        verdict = f"There are too few patients to tell: {patients}, and {FEWEST_PATIENTS} are needed."
     else:
         verdict = "The model can be trusted on these scans, as far as simulated artefacts and your table can show."
     return [verdict, " ".join(figures)]

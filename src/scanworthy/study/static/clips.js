@@ -61,4 +61,3 @@ slider.addEventListener("input", () => {
   const share = slider.valueAsNumber;
   go((clip) => Math.round(share * (clip.frames.length - 1)));
 });
-slider.addEventListener("pointerup", () => slider.blur());

@@ -1,7 +1,7 @@
 import * as cards from "./cards.js";
 import { clipKeys, showClips } from "./clips.js";
 import { request } from "./request.js";
-import { pan, reset, viewKeys } from "./view.js";
+import { pan, reset, viewKeys, zoom } from "./view.js";
 import { viewerKeys } from "./viewer.js";
 
 // Nobody judges a picture this fast: an answer so soon after the last is the other half of a double click.
@@ -37,6 +37,7 @@ async function exchange(answer, note = "") {
     if (error.status === 409) return await exchange(undefined, `Not saved. ${error.message} This is the current one.`);
     const unsaved = answer && !saved;
     if (saved || error.status === 403) cards.show([]);
+    if (error.status === 403) document.body.dataset.mode = "closed";
     retry = () => exchange(unsaved ? answer : undefined);
     notify(unsaved ? `Your answer was not saved. ${error.message}` : saved ? "The pictures could not be loaded." : error.message, true);
   } finally {
@@ -106,10 +107,12 @@ const lookingKeys = {
   w: () => pan(0, 0.1), a: () => pan(0.1, 0), s: () => pan(0, -0.1), d: () => pan(-0.1, 0),
 };
 const answerKeys = {
-  arrowleft: actions.left, arrowright: actions.right, arrowdown: actions.tie, t: actions.tie,
+  arrowleft: actions.left, arrowright: actions.right, t: actions.tie,
+  // Where it could be meant to move the view, it is not a tie.
+  arrowdown: () => zoom() === 1 && !cards.pictures().some(cards.isVolume) && actions.tie(),
   u: actions.undo, backspace: actions.undo, x: actions.exclude, escape: actions.again,
   enter: () => (retry ? actions.retry : actions.confirm)(),
-  ...Object.fromEntries([..."123456789"].map((digit) => [digit, () => pick(digit - 1)])),
+  ...Object.fromEntries([..."123456789"].map((digit) => [digit, () => mode() === "group" && pick(digit - 1)])),
 };
 
 document.addEventListener("keydown", (event) => {
@@ -133,6 +136,8 @@ $("exclusion").addEventListener("submit", ({ target: { elements } }) => {
   pause = 0;
   send("exclude", [elements.picture.value], elements.reason.value);
 });
+// The second half of a double click on its button lands on a picture.
+$("cancel").addEventListener("click", () => (shownAt = performance.now()));
 cards.listen(pick, () => {
   $("confirm").disabled = !cards.order();
   $("undo").disabled = !cards.started() && !screen?.can_undo;

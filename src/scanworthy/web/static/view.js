@@ -54,8 +54,6 @@ export const viewKeys = {
 
 for (const [name, slider] of Object.entries(sliders)) {
   slider.addEventListener("input", () => apply({ aroundCursor: name === "zoom" }));
-  // After the mouse, the arrow keys go back to answering.
-  slider.addEventListener("pointerup", () => slider.blur());
 }
 document.getElementById("reset").addEventListener("click", reset);
 cards.addEventListener("wheel", (event) => {

@@ -179,6 +179,8 @@ const singleKeys = {
   ...Object.fromEntries([..."1234567"].map((digit) => [digit, () => toggleTag($("tags").children[digit - 1])])),
 };
 
+// After the mouse, the arrow keys go back to turning the slices.
+document.addEventListener("pointerup", ({ target }) => target.matches("[type=range]") && target.blur());
 document.addEventListener("keydown", (event) => {
   const key = event.key.toLowerCase(), command = event.ctrlKey || event.metaKey;
   if (event.target === $("comment")) return ["enter", "escape"].includes(key) && !event.isComposing && $("comment").blur();
