@@ -1,4 +1,4 @@
-"""Writes the shipped fetal model's training table, and its table of landmarks beside it."""
+"""Writes the shipped fetal model's training table, and its landmarks and some masks beside it."""
 
 import argparse
 import zlib
@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from scanworthy.concepts.training.outlines import read_calipers
+from scanworthy.fetal.biometry import perimeter
 from scanworthy.tables.reading import read_table
 from scanworthy.tables.writing import write_table
 
@@ -35,7 +36,22 @@ def head_plane(name):
     return views | {"standard": views["transthalamic"] or views["transventricular"]}
 
 
-def rows(data):
+def tight_mask(row, folder):
+    """HC18's masks take in the line that was drawn, so each is drawn again to the circumference that is stated."""
+    mask = np.asarray(Image.open(row.file("mask"))) > 0
+    points = np.argwhere(mask)
+    covariance, offsets = np.cov(points.T), np.moveaxis(np.indices(mask.shape), 0, -1) - points.mean(axis=0)
+    short, long = 4 * np.sqrt(np.linalg.eigvalsh(covariance))
+    scale = float(row.cells["hc_mm"]) / (perimeter(long, short) * float(row.cells["pixel_mm"]))
+    # One that runs off the picture is no whole ellipse.
+    if not (mask[[0, -1]].any() or mask[:, [0, -1]].any()):
+        mask = ((offsets @ np.linalg.inv(covariance)) * offsets).sum(axis=-1) < (2 * scale) ** 2
+    folder.mkdir(exist_ok=True)
+    Image.fromarray(mask.astype(np.uint8)).save(path := folder / row.file("mask").name)
+    return path
+
+
+def rows(data, masks):
     for row in read_table(data / "fetal-planes" / "planes.csv", ("image", "plane")):
         plane = PLANES[row.cells["plane"]]
         views = head_plane(row.cells["brain_plane"]) if plane == "head" else {}
@@ -46,7 +62,7 @@ def rows(data):
         yield {**files, "patient": f"planes-{row.cells['patient']}", "conclusion": "head", **views}
     # HC18's heads are standard planes, but it does not say which.
     for row in read_table(data / "hc18" / "heads.csv", ("image", "mask")):
-        files = {name: row.file(name) for name in ("image", "mask")}
+        files = {"image": row.file("image"), "mask": tight_mask(row, masks)}
         yield {**files, "patient": f"hc18-{row.cells['subject']}", "conclusion": "head", "standard": True}
     # Two of these sources name no patients.
     for row in read_table(data / "fetal-other" / "frames.csv", ("image", "source")):
@@ -78,7 +94,7 @@ if __name__ == "__main__":
     options = parser.parse_args()
     table = [
         row | {"split": "test" if row.get("source") in options.without else split(row["patient"])}
-        for row in rows(options.data.resolve())
+        for row in rows(options.data.resolve(), options.out.resolve().with_name("hc18-masks"))
     ]
     write_table(options.out, COLUMNS, (row | {"chest": row["conclusion"] == "thorax"} for row in table))
     marked = (dict(zip(LANDMARK_COLUMNS, cells, strict=False)) for cells in landmarks(options.data.resolve()))

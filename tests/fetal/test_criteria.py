@@ -17,7 +17,7 @@ USUAL = {"sharpness": (0.2, 0.3, 0.4), "noise": (0.01, 0.02, 0.04), "brightness"
 @pytest.mark.parametrize(
     ("properties", "appearance", "missed"),
     [
-        ({"head_magnification": 0.45}, {}, "magnification"),
+        ({"head_magnification": 0.4}, {}, "magnification"),
         ({"head_angle": 35 / 90}, {}, "angle"),
         ({"head_in_view": 0.6}, {}, "in view"),
         ({"standard": 0.3}, {}, "standard plane"),

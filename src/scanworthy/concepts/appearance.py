@@ -8,7 +8,7 @@ _LEAST_SIDE = 48
 _BEAMS, _DEPTHS = np.linspace(-0.85, 0.85, 48), np.linspace(0, 1, 16)[:, None]
 _SHADOW_ECHO = 0.7  # Of the echo along the clearer beams.
 _CLIPPED = 240
-USUAL_SHARES = (0.02, 0.5, 0.98)
+USUAL_SHARES = (0.01, 0.5, 0.99)
 
 
 @dataclass(frozen=True)

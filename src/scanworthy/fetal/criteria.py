@@ -28,7 +28,7 @@ COLUMNS = {
     "gain": "gain",
 }
 _LEAST = 0.1  # What a criterion that is wholly missed leaves of the score.
-_MAGNIFICATION = {"head": 0.5, "abdomen": 0.4, "femur": 0.3}  # A round section then fills half the height.
+_MAGNIFICATION = {"head": 0.45, "abdomen": 0.4, "femur": 0.3}  # Either section then fills half the height.
 _ANGLE_DEG = {"head": 30.0, "femur": 45.0}
 _LANDMARKS = {
     "head": ("cavum or ventricle", ("cavum", "ventricle")),

@@ -10,7 +10,7 @@ from PIL import Image
 from skimage import draw, measure
 
 import scanworthy
-from scanworthy.concepts.training import shapes
+from scanworthy.concepts.training import objectives, shapes
 from scanworthy.concepts.training.batches import Batches
 from scanworthy.concepts.training.dataset import Labels, load_dataset
 from scanworthy.concepts.training.objectives import property_loss
@@ -149,3 +149,14 @@ def test_a_trained_model_is_an_encoder_whose_properties_explain_and_can_be_corre
         "A fetal model"
         in run("fetal", "check", table.parent, "--model", tmp_path / "concepts", "--out", tmp_path / "f")[1].err
     )
+
+
+def test_the_ellipse_loss_is_zero_on_the_truth_and_grows_with_a_wrong_axis():
+    def mask(long):
+        pixels = np.zeros((48, 64), np.float32)
+        pixels[draw.ellipse(24, 32, 12, long, rotation=0.4)] = 1
+        return torch.tensor(pixels)[None, None]
+
+    exact, near, far = (float(objectives._ellipse_error(mask(long), mask(20))) for long in (20, 21, 23))
+    assert exact == pytest.approx(0, abs=1e-3)
+    assert 0.2 < near < far

@@ -1,7 +1,7 @@
 """Batches of varied pictures and decoys, each a function of its random generator."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +19,7 @@ _DECOY_SHARE = 0.16
 _SHADOW_SHARE = 0.15
 _HOLLOW_SHARE, _ERASED_SHARE, _CALIPERS_SHARE = 0.08, 0.22, 0.12
 _FEWEST_OF_A_KIND = 30
+_ONE_SIDED_SHARE = 0.2
 _MIDDLE = np.hypot(views.X / views.CANVAS[0] - 0.5, views.Y / views.CANVAS[1] - 0.5) < 0.3
 
 
@@ -47,8 +48,13 @@ class Batches:
         kinds = [(c.conclusion, c.source, tuple(c.masks), np.isnan(c.labels).tobytes()) for c in cases]
         sizes = Counter(kinds)
         weights = np.array([max(sizes[kind], _FEWEST_OF_A_KIND) ** -0.7 for kind in kinds])
-        # Landmarks are the hardest to learn, and decoys teach `other` too.
-        weights *= [2 if c.landmarks else 0.6 if c.conclusion == len(schema.conclusions) - 1 else 1 for c in cases]
+        shares = _label_shares(cases, kinds, schema)
+        self._label_shares = {id(case): shares[kind] for case, kind in zip(cases, kinds, strict=True)}
+        # Landmarks and a structure's properties are the hardest to learn, and decoys teach `other` too.
+        is_owned = np.array([bool(owner) for owner in schema.labelled.values()], bool)
+        for index, case in enumerate(cases):
+            is_hard = case.landmarks or (is_owned & ~np.isnan(case.labels) & (shares[kinds[index]] == 1)).any()
+            weights[index] *= 2 if is_hard else 0.6 if case.conclusion == len(schema.conclusions) - 1 else 1
         self._cumulative = np.cumsum(weights) / weights.sum()
         self._outlined = [[case for case in cases if index in case.masks] for index in range(len(schema.structures))]
 
@@ -65,7 +71,8 @@ class Batches:
         # With most of the anatomy gone, nobody could say what the picture shows.
         while min(view.in_view.values(), default=1) < 0.45 and rng.uniform() < 0.97:
             view = views.draw_view(case, rng)
-        pixels, landmarks, labels = self._with_erasures(view, case.labels, rng)
+        labels = np.where(rng.uniform() < self._label_shares[id(case)], case.labels, np.nan)
+        pixels, landmarks, labels = self._with_erasures(view, labels, rng)
         unshadowed, shadow = 1.0, np.zeros_like(pixels)
         region = np.asarray(sum(view.masks.values())) if view.masks else _MIDDLE
         if rng.uniform() < _SHADOW_SHARE:
@@ -127,6 +134,19 @@ class Batches:
     ) -> tuple[np.ndarray, ...]:
         extent = np.array([inside.any(axis=0).sum(), inside.any(axis=1).sum()], np.float32)
         return views.finish(pixels, inside, rng), extent, masks, read.astype(np.float32), np.array(conclusion)
+
+
+def _label_shares(cases: Sequence[Case], kinds: Sequence[Hashable], schema: Schema) -> dict[Hashable, np.ndarray]:
+    """How often each property's label is shown, by kind of case.
+
+    A set that was collected for one value of a structure's property would teach its own look, and skew the odds.
+    """
+    labels = defaultdict(list)
+    for case, kind in zip(cases, kinds, strict=True):
+        labels[kind].append(case.labels)
+    varies = {kind: np.ptp(own, axis=0) > 0 for kind, own in labels.items()}
+    has_better = np.any(list(varies.values()), axis=0) & np.array([*map(bool, schema.labelled.values())], bool)
+    return {kind: np.where(has_better & ~own, _ONE_SIDED_SHARE, 1.0) for kind, own in varies.items()}
 
 
 def _blank_masks(values: np.ndarray) -> np.ndarray:

@@ -19,8 +19,8 @@ def draw_decoy(base: Case, pick: Pick, rng: np.random.Generator) -> tuple[np.nda
     pixels, anatomy = view.pixels, sum(view.masks.values(), np.zeros_like(view.pixels)).clip(0, 1)
     if kind < 0.04:
         return _screen(rng), view.inside, True
-    if kind < 0.3 and 50 < anatomy.sum() < _THIN * anatomy.size:
-        return _in_beads(pixels, anatomy, rng) * view.inside, view.inside, True
+    if kind < 0.45 and 50 < anatomy.sum() < _THIN * anatomy.size:
+        return (_in_beads if kind < 0.27 else _grazed)(pixels, anatomy, rng) * view.inside, view.inside, True
     if kind < 0.66 and anatomy.sum() > 50:
         soft = smoothed(anatomy, 10)
         hollow, core = kind < 0.56 and anatomy.mean() > _THIN, np.clip((soft - 0.8) * 7, 0, 1)
@@ -53,6 +53,18 @@ def _in_beads(pixels: np.ndarray, anatomy: np.ndarray, rng: np.random.Generator)
     beads = band * np.clip(rng.uniform(0.3, 0.7) + 1.5 * np.sin(phase), 0, 1) * pixels
     second_row = np.roll(beads, int(rng.choice([-1, 1]) * rng.uniform(10, 26)), 0) * (rng.uniform() < 0.6)
     return np.maximum(pixels * (1 - rng.uniform(0.6, 0.85) * band), np.maximum(beads, second_row))
+
+
+def _grazed(pixels: np.ndarray, anatomy: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A bone that the beam only grazes: a bright patch of speckle with no edge, often in dim and even tissue."""
+    # The tissue above the bone is moved down over it, so that no outline is left.
+    hole, lit = np.clip(5 * smoothed(anatomy, 7) - 0.2, 0, 1), pixels > 0.01
+    without = pixels + hole * (np.roll(pixels, int(rng.uniform(25, 45)), 0) - pixels)
+    grain = np.clip((without + 0.02) / (smoothed(without, 2) + 0.02), 0.3, 2)
+    even = smoothed(without, 30) / (smoothed(lit, 30) + 1e-3)
+    tissue = without + rng.uniform() * (grain * even - without)
+    glow = smoothed(anatomy * np.exp(0.6 * smooth_noise(rng, 30)), rng.uniform(5, 11))
+    return lit * (tissue * rng.uniform(0.6, 1) + grain * glow * rng.uniform(0.15, 0.45) / (glow.max() + 1e-6))
 
 
 def _with_pockets(pixels: np.ndarray, anatomy: np.ndarray, core: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -11,10 +11,11 @@ from torch.nn import functional
 
 from scanworthy.concepts.training.batches import Batches
 from scanworthy.concepts.training.bottleneck import Landmarks
-from scanworthy.concepts.training.shapes import largest_parts
+from scanworthy.concepts.training.shapes import largest_parts, moments, sharpened
 
 Network = Callable[..., Any]
 _SMOOTHING = 0.01
+_FEWEST_CELLS = 10
 _OTHER_WEIGHT = 0.3  # The distance from usual is a second guard for `other`, and nothing restores a refused plane.
 
 
@@ -24,6 +25,15 @@ def property_loss(logits: Tensor, targets: Tensor) -> Tensor:
     losses = functional.binary_cross_entropy_with_logits(logits, smoothed, reduction="none") * known
     # A property that few rows have would otherwise be hardly learnt.
     return (losses.sum(dim=0) / (known.sum(dim=0) + len(known) / 4)).sum() / logits.shape[1] ** 0.5
+
+
+def _ellipse_error(found: Tensor, true: Tensor) -> Tensor:
+    """Between the second moments of masks, in cells of SD. Dice hardly feels the errors that biometry does."""
+    drawn = true.sum(dim=(2, 3)) > _FEWEST_CELLS
+    near = functional.max_pool2d(true, 9, 1, 4) > 0.5
+    (*_, xx, yy, xy), (*_, true_xx, true_yy, true_xy) = map(moments, (sharpened(found) * near + 1e-4 * true, true))
+    errors = ((xx - true_xx).abs() + (yy - true_yy).abs() + 2 * (xy - true_xy).abs()) / (true_xx + true_yy + 1).sqrt()
+    return (torch.log1p(errors[..., 0, 0]) * drawn).sum() / drawn.sum().clamp(min=1)
 
 
 @dataclass(frozen=True)
@@ -44,6 +54,7 @@ class Observing:
             for part in (slice(self.structures), slice(self.structures, None))
         )
         loss = 6 * (errors * known).sum() / known[:, : self.structures].numel() + 2 * shortfall
+        loss = loss + 0.6 * _ellipse_error(found[:, : self.structures], masks[:, : self.structures])
         figures = {"loss": loss + property_loss(logits, batch.read), "dice": 1 - shortfall}
         if len(self.landmarks.owners):
             # The peak of a landmark's map is to be the chance that it is there.

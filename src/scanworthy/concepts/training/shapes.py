@@ -7,9 +7,13 @@ from torch.nn import functional
 _FLOODS = 24  # Of two cells each.
 
 
+def sharpened(masks: Tensor) -> Tensor:
+    return (2 * masks - 0.5).clamp(0, 1)
+
+
 def largest_parts(masks: Tensor) -> Tensor:
     """Each mask sharpened, and cut down to what is connected to its densest spot: one femur, not two."""
-    masks = (2 * masks - 0.5).clamp(0, 1)
+    masks = sharpened(masks)
     solid = (masks > 0.05).float()
     density = functional.avg_pool2d(masks, 11, 1, 5) * solid
     reached = (density >= density.amax(dim=(2, 3), keepdim=True)) * solid
@@ -18,8 +22,8 @@ def largest_parts(masks: Tensor) -> Tensor:
     return masks * reached
 
 
-def ellipses(masks: Tensor) -> Tensor:
-    """(n, structures, 5): x, y, the SD along and across the long axis, and its angle below the horizontal."""
+def moments(masks: Tensor) -> tuple[Tensor, ...]:
+    """The centre's x and y, and the central moments xx, yy and xy: each (n, structures, 1, 1)."""
     weights = masks / (masks.sum(dim=(2, 3), keepdim=True) + 1e-6)
 
     def mean(values: Tensor) -> Tensor:
@@ -28,7 +32,12 @@ def ellipses(masks: Tensor) -> Tensor:
     x, y = (torch.arange(size, device=masks.device) + 0.5 for size in (masks.shape[3], masks.shape[2]))
     centre_x, centre_y = mean(x), mean(y[:, None])
     x, y = x - centre_x, y[:, None] - centre_y
-    xx, yy, xy = mean(x * x), mean(y * y), mean(x * y)
+    return centre_x, centre_y, mean(x * x), mean(y * y), mean(x * y)
+
+
+def ellipses(masks: Tensor) -> Tensor:
+    """(n, structures, 5): x, y, the SD along and across the long axis, and its angle below the horizontal."""
+    centre_x, centre_y, xx, yy, xy = moments(masks)
     middle, reach = (xx + yy) / 2, torch.sqrt(((xx - yy) / 2) ** 2 + xy * xy)
     along, across = torch.sqrt(middle + reach), torch.sqrt((middle - reach).clamp(min=0))
     return torch.cat([centre_x, centre_y, along, across, torch.atan2(2 * xy, xx - yy + 1e-6) / 2], dim=2)[..., 0]
