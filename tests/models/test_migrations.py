@@ -42,7 +42,7 @@ def test_a_concept_model_of_format_2_keeps_its_preprocessing_and_limits():
     old = {"kind": "concepts", "preprocessing": {"canvas": [256, 192]}, "calibration": {"familiar_distance": 2}}
     manifest = migrated(old | {"format_version": 2})
     assert manifest["preprocessing"] == {"canvas": [256, 192], "sector": False}
-    assert manifest["calibration"] == {"familiar_distance": 2, "cut_off_distance": 2.7}
+    assert manifest["calibration"] == {"familiar_distance": 2, "sure_distance": 2, "cut_off_distance": 2.7}
 
 
 def test_a_ranker_of_format_2_that_was_no_better_than_chance_is_known_as_such():

@@ -40,7 +40,7 @@ class Axes:
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """`conclusion` is OTHER for a picture that is blank or not `familiar`: unlike those the model learnt from.
+    """`conclusion` is OTHER for a picture that is blank or not `familiar`: too great a `distance` from usual.
 
     `axes` holds the structures that were found, and `landmarks` where those that were seen lie. Every property runs
     from 0 to 1. `sector` is the part that was read, if the model looks for one and found it.
@@ -53,6 +53,7 @@ class Reading:
     size: tuple[int, int]
     landmarks: Mapping[str, list[tuple[float, float]]]
     familiar: bool
+    distance: float
     sector: Sector | None
     appearance: Appearance
     _masks: Mapping[str, np.ndarray] = field(repr=False)
@@ -76,6 +77,7 @@ class Model:
     canvas: tuple[int, int]
     finds_sector: bool
     familiar_distance: float = math.inf
+    sure_distance: float = math.inf
     cut_off_distance: float = math.inf
     usual: Mapping[str, Mapping[str, Sequence[float]]] = field(default_factory=dict, repr=False)
 
@@ -107,7 +109,8 @@ class Model:
         out = {name: values[0] for name, values in self.runtime(inputs).items()}
         conclusion = schema.conclusions[out["chances"].argmax()]
         properties = dict(zip(schema.properties, out["features"].tolist(), strict=True))
-        limit = self.cut_off_distance if is_cut_off(conclusion, properties) else self.familiar_distance
+        limit = self.sure_distance if is_sure(conclusion, out["chances"].max(), properties) else self.familiar_distance
+        limit = self.cut_off_distance if is_cut_off(conclusion, properties) else limit
         familiar = bool(out["distances"] <= limit) and not is_blank(inputs["pixels"])
         extent = inputs["extent"][0]
         corner, scale = (self.canvas - extent) // 2, float(max(part.size) / extent.max())
@@ -133,11 +136,17 @@ class Model:
                 if owner in found and masks[name].max() > 0.5
             },
             familiar,
+            float(out["distances"]),
             sector,
             measure(inputs["pixels"][0], found.get(conclusion), conclusion not in schema.lines),
             masks,
             tuple((cells * np.concatenate([corner, corner + extent])).tolist()),
         )
+
+
+def is_sure(conclusion: str, chance: float, properties: Mapping[str, float]) -> bool:
+    """A picture that is odd and doubtful is refused sooner than one that is only odd."""
+    return min(chance, properties.get(f"{conclusion}_visible", 1)) > _SURE
 
 
 def is_cut_off(conclusion: str, properties: Mapping[str, float]) -> bool:

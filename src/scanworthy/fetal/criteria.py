@@ -35,7 +35,7 @@ _LANDMARKS = {
     "abdomen": ("stomach", ("stomach",)),
     "femur": ("femur's ends", ("femur_ends",)),
 }
-_SHADOW = {"head": 0.2, "abdomen": 0.1}
+_SHADOW = {"head": 0.2, "abdomen": 0.08}
 _CLIPPED = 0.05
 _ODDS_AT_USUAL = 50
 

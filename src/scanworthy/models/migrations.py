@@ -33,9 +33,8 @@ def _from_format_1(manifest: Manifest) -> Manifest:
 def _from_format_2(manifest: Manifest) -> Manifest:
     if manifest["kind"] == "concepts":
         # It read the whole picture, and had a fixed allowance for anatomy that is cut off.
-        calibration = manifest["calibration"] | {
-            "cut_off_distance": 1.35 * manifest["calibration"]["familiar_distance"]
-        }
+        limit = manifest["calibration"]["familiar_distance"]
+        calibration = {"familiar_distance": limit, "sure_distance": limit, "cut_off_distance": 1.35 * limit}
         return manifest | {"preprocessing": manifest["preprocessing"] | {"sector": False}, "calibration": calibration}
     if manifest["kind"] == "ranker":
         # It had no interval. Under chance, Spearman's correlation has a standard error of 1 / sqrt(n - 1).

@@ -7,6 +7,7 @@ import numpy as np
 
 from scanworthy.images.frames.frame import Frame
 from scanworthy.images.frames.freezes import Glance, freezes, with_glances
+from scanworthy.images.frames.pictures import Picture, frames_of
 from scanworthy.rank.ranker import Ranker, Score
 
 _APART_S = 0.5
@@ -17,6 +18,12 @@ _ASSUMED_FRAMES_PER_S = 30
 class Moment:
     score: Score
     glance: Glance
+
+
+def best(ranker: Ranker, clip: Picture, top: int = 3) -> list[Score]:
+    """The scores of a clip's best frames, best first, as `rank best` picks them."""
+    moments = watch(frames_of(clip, ranker.crop), ranker)
+    return [moments[index].score for index in choose(moments, top)]
 
 
 def watch(frames: Iterable[Frame], ranker: Ranker) -> list[Moment]:

@@ -23,11 +23,19 @@ _FEWEST = 20
 
 def calibrate(run: Run, network: Bottleneck, model: Model) -> dict[str, Any]:
     """The `calibration` of a manifest."""
-    return _distances(run, network) | {"usual": _usual(model, run.data.training)}
+    other = len(model.schema.conclusions) - 1
+    held_out, trained = (
+        [c for c in cases if c.conclusion != other] for cases in (run.data.validation, run.data.training)
+    )
+    # Too few validation images would put the limit anywhere, so training ones make up the number.
+    plain = [*held_out, *trained[: max(0, 2 * _FEWEST - len(held_out))]]
+    limit = familiar_distance(np.array([model.read(case.picture).distance for case in plain]), _FAMILIAR_SHARE)
+    wider = {name: max(limit, distance) for name, distance in _varied_distances(run, network).items()}
+    return {"familiar_distance": limit, **wider, "usual": _usual(model, run.data.training)}
 
 
 @torch.no_grad()
-def _distances(run: Run, network: Bottleneck) -> dict[str, float]:
+def _varied_distances(run: Run, network: Bottleneck) -> dict[str, float]:
     """From held-out patients, varied as in training: a poor picture of a plane is to get a low score, and not none."""
     schema = run.data.schema
     properties, embeddings, conclusions = (
@@ -45,7 +53,7 @@ def _distances(run: Run, network: Bottleneck) -> dict[str, float]:
         familiar_distance(distances[rows if rows.sum() >= _FEWEST else known], _FAMILIAR_SHARE)
         for rows in (known & ~cut_off, known & cut_off)
     )
-    return {"familiar_distance": whole, "cut_off_distance": max(whole, cut)}
+    return {"sure_distance": whole, "cut_off_distance": max(whole, cut)}
 
 
 def _usual(model: Model, cases: Sequence[Case]) -> dict[str, dict[str, list[float]]]:
