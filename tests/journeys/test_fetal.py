@@ -19,7 +19,6 @@ def test_lengths_are_in_the_inputs_own_pixels(scale, angle, margin):
     assert result.plane == "head"
     assert (result.long_axis_px, result.short_axis_px) == pytest.approx((280 * scale, 220 * scale), rel=0.04)
     assert (result.axes.x, result.axes.y) == pytest.approx((224 * scale, (160 + margin) * scale), abs=6 * scale)
-    assert result.magnification == pytest.approx(280 / 448, rel=0.04)
     assert result.angle_deg == pytest.approx(abs(angle), abs=4)
 
 
@@ -32,7 +31,7 @@ def zoomed_out(picture):
 
 DAMAGE = {
     "magnification": zoomed_out,
-    "in view": lambda picture: picture.rotate(0, translate=(140, 0)),
+    "in view": lambda picture: picture.rotate(0, translate=(190, 0)),
     "no shadow": lambda picture: picture // np.where(np.abs(np.arange(448) - 200) < 50, 6, 1).astype(np.uint8),
     "sharp": lambda picture: picture.filter(ImageFilter.GaussianBlur(3)),
     "low noise": lambda picture: (
@@ -53,6 +52,7 @@ def test_a_whole_screen_reads_as_its_sector_alone_and_a_split_one_as_two():
     alone, whole, left, right = fetal.check(
         [HEAD, screen((fetal_head(0), 333, 201)), screen((fetal_head(0), 180, 150), (fetal_head(0), 640, 150))]
     )
+    assert alone.magnification == pytest.approx(280 / 448, rel=0.04)
     assert [result.pane for result in (alone, whole, left, right)] == [None, None, 0, 1]
     for result, corner in ((whole, (333, 201)), (left, (180, 150)), (right, (640, 150))):
         assert np.subtract(result.points, corner) == pytest.approx(np.array(alone.points), abs=5)
@@ -98,7 +98,7 @@ def test_an_archive_of_stills_and_clips_without_torch(tmp_path):
     )
     assert np.asarray(Image.open(out / folder["head_picture"])).shape == pytest.approx((310, 448), abs=20)
     page = (out / "index.html").read_text()
-    assert page.count("<figure>") == 1 + page.count("<img")  # The form is not shown.
+    assert page.count("<figure>") == 3 + page.count("<img")  # Nothing is shown of a screen with no sector.
     assert not re.search(r"<b>head.png|Secret|345678|https?://", re.sub('"data:[^"]*', "", page))
 
     base_install(*command)

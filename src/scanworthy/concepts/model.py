@@ -19,6 +19,7 @@ from scanworthy.models.runtime import Runtime, onnx_runtime
 KIND = "concepts"
 _SURE, _CUT_OFF = 0.9, 0.75
 _SPOT_CELLS = 5
+_ASTRIDE = 0.3
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,11 @@ class Model:
     def read_panes(self, picture: Image.Image) -> list[Reading]:
         """One, or one for each pane of a split screen."""
         sectors: Sequence[Sector | None] = find_sectors(picture) if self.finds_sector else []
+        if len(sectors) == 2 and (left := sectors[0]):
+            # A shadow down the middle looks like a seam, but no anatomy lies across a true one.
+            whole = self._read(picture, largest_sector(picture, split=False))
+            if any(abs(axes.x - left.box[2]) < _ASTRIDE * axes.long_px for axes in whole.axes.values()):
+                return [whole]
         return [self._read(picture, sector) for sector in sectors or [None]]
 
     def _read(self, picture: Image.Image, sector: Sector | None) -> Reading:

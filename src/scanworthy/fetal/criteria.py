@@ -97,7 +97,7 @@ def _of_anatomy(plane: str, properties: Mapping[str, float]) -> Iterator[Criteri
             "angle", float(np.interp(angle, (0, most, 90), (1, MET, 0))), f"{angle:.0f}°, at most {most:.0f}°"
         )
     degree = float(np.interp(properties[f"{plane}_in_view"], (0, 0.75, 1), (0, MET, 1)))
-    yield Criterion("in view", degree, "at most a ninth of the outline lost")
+    yield Criterion("in view", degree, "most of the outline seems to be there")
 
 
 def _of_shadow(plane: str, appearance: Appearance) -> Iterator[Criterion]:
