@@ -65,7 +65,7 @@ def serving(folder):
 def time_keys(link):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-quic"])
-        (page := browser.new_page(viewport={"width": 1366, "height": 650})).goto(link)
+        (page := browser.new_page(viewport={"width": 1366, "height": 650}, bypass_csp=True)).goto(link)
         page.wait_for_function("document.body.dataset.scan")
         page.evaluate(TIMER)
         for done in range(HEADS - 1):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from builders import base_install, fetal_head, read_rows, screen, stored, ultrasound
 from PIL import Image, ImageFilter
+from pydicom import Dataset
 
 from scanworthy import fetal
 
@@ -59,6 +60,21 @@ def test_a_whole_screen_reads_as_its_sector_alone_and_a_split_one_as_two():
         assert result.magnification == pytest.approx(alone.magnification, abs=0.03)
 
 
+def test_two_heads_side_by_side_are_not_one():
+    panes = fetal.check(np.hstack([fetal_head(0)[:, 60:390], np.zeros((310, 20), np.uint8), fetal_head(1)[:, 60:390]]))
+    assert [result.long_axis_px for result in panes] == pytest.approx([280, 280], rel=0.05)
+
+
+def test_a_scale_that_cannot_be_relied_on_gives_no_millimetres(tmp_path):
+    region = Dataset()
+    region.update({"RegionSpatialFormat": 1, "PhysicalUnitsXDirection": 3, "PhysicalUnitsYDirection": 3})
+    region.update({"PhysicalDeltaX": 0.03, "PhysicalDeltaY": 0.03, "RegionLocationMinX0": 0, "RegionLocationMinY0": 0})
+    for right, measures in ((447, 3), (500, 0), (900, 0)):
+        region.update({"RegionLocationMaxX1": right, "RegionLocationMaxY1": 309})
+        path = stored(ultrasound(fetal_head(0), SequenceOfUltrasoundRegions=[region]), tmp_path / "still")
+        assert len(fetal.check(path, pixel_mm=0.1)[0].biometry_mm) == measures
+
+
 def test_millimetres_come_from_the_file_or_else_from_the_option(tmp_path):
     stored(ultrasound(np.asarray(HEAD.resize((336, 310))), PixelSpacing=[0.3, 0.4]), tmp_path / "oblong")
     stated, given = fetal.check([tmp_path / "oblong", HEAD], pixel_mm=0.15)
@@ -98,7 +114,9 @@ def test_an_archive_of_stills_and_clips_without_torch(tmp_path):
     )
     assert np.asarray(Image.open(out / folder["head_picture"])).shape == pytest.approx((310, 448), abs=20)
     page = (out / "index.html").read_text()
-    assert page.count("<figure>") == 3 + page.count("<img")  # Nothing is shown of a screen with no sector.
+    assert (
+        page.count("<figure>") == page.count("<img") == 2 + 1 + 6
+    )  # The best, of the clip too, and the ranked. No form.
     assert not re.search(r"<b>head.png|Secret|345678|https?://", re.sub('"data:[^"]*', "", page))
 
     base_install(*command)

@@ -102,12 +102,13 @@ class Model:
     def read_panes(self, picture: Image.Image) -> list[Reading]:
         """One, or one for each pane of a split screen."""
         sectors: Sequence[Sector | None] = find_sectors(picture) if self.finds_sector else []
-        if len(sectors) == 2 and (left := sectors[0]):
+        panes = [self._read(picture, sector) for sector in sectors or [None]]
+        if panes[1:] and (left := sectors[0]) and not any(map(_holds_whole_anatomy, panes)):
             # A shadow down the middle looks like a seam, but no anatomy lies across a true one.
             whole = self._read(picture, largest_sector(picture, split=False))
             if any(abs(axes.x - left.box[2]) < _ASTRIDE * axes.long_px for axes in whole.axes.values()):
                 return [whole]
-        return [self._read(picture, sector) for sector in sectors or [None]]
+        return panes
 
     def _read(self, picture: Image.Image, sector: Sector | None) -> Reading:
         part, origin = (sector.cut(picture), sector.box[:2]) if sector else (picture, (0, 0))
@@ -148,6 +149,10 @@ class Model:
             masks,
             tuple((cells * np.concatenate([corner, corner + extent])).tolist()),
         )
+
+
+def _holds_whole_anatomy(reading: Reading) -> bool:
+    return reading.conclusion in reading.axes and reading.properties[f"{reading.conclusion}_in_view"] >= _CUT_OFF
 
 
 def is_sure(conclusion: str, chance: float, properties: Mapping[str, float]) -> bool:

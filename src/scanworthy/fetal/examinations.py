@@ -16,7 +16,7 @@ from scanworthy.images.folders import is_dicom
 
 _OF_THE_BEST = ("score", "missed", "path", "frame", "pane", "picture")
 COLUMNS = (
-    *("examination", "files", "unreadable", "found", "missing", "fit"),
+    *("examination", "first_file", "files", "unreadable", "found", "missing", "fit"),
     *(f"{name}_mm" for name in MEASURES),
     *(f"{plane}_{name}" for plane in BIOMETRY_PLANES for name in _OF_THE_BEST),
 )
@@ -24,9 +24,10 @@ COLUMNS = (
 
 @dataclass(frozen=True)
 class Examination:
-    """`best` has a row for each plane that was found."""
+    """`best` has a row for each plane that was found: the best of those that are fit, if any is."""
 
     name: str
+    first_file: str
     files: int
     unreadable: int
     best: dict[str, dict[str, Any]]
@@ -41,6 +42,7 @@ class Examination:
 
     def cells(self) -> dict[str, Any]:
         cells: dict[str, Any] = {"examination": self.name, "files": self.files, "unreadable": self.unreadable}
+        cells["first_file"] = self.first_file
         cells |= {"found": "; ".join(self.best), "missing": "; ".join(self.missing), "fit": "; ".join(self.fit)}
         for plane, row in self.best.items():
             cells |= {name: value for name, value in row.items() if name.endswith("_mm")}
@@ -66,7 +68,9 @@ def gather(rows: Rows) -> list[Examination]:
         for row in _best([row for row in own if "score" in row and row["frame"] == ""]).values():
             row["best"] = True
         files, unreadable = len({row["path"] for row in own}), sum(bool(row["error"]) for row in own)
-        examinations.append(Examination(name, files, unreadable, _best([row for row in own if row.get("best")])))
+        counted = [row for row in own if "score" in row and not row["brief"]]
+        best = _best(counted) | _best([row for row in counted if not row["missed"]])
+        examinations.append(Examination(name, own[0]["path"], files, unreadable, best))
     return examinations
 
 

@@ -11,6 +11,7 @@ from scanworthy.batch.pictures import Rows
 from scanworthy.concepts import OTHER
 from scanworthy.fetal.examinations import Examination
 from scanworthy.fetal.panes import Panes
+from scanworthy.fetal.pipeline import NO_PICTURE
 from scanworthy.fetal.result import BIOMETRY_PLANES, PLANES
 from scanworthy.reports.pages import data_url, write_page
 from scanworthy.reports.thumbnails import evenly
@@ -20,7 +21,7 @@ _MOST_CLIPS = 30
 _EACH_END = 12
 _MOST_OTHER = 24
 _MOST_DOTS = 1500
-_SIDE = 640
+_SIDE, _OTHER_SIDE = 640, 112
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def write_report(rows: Rows, examinations: Sequence[Examination], panes: Panes, 
     counted = [row for row in _without_repeats(read) if not row["brief"]]
     ranked = sorted((row for row in counted if "score" in row), key=lambda row: -row["score"])
     ends = {plane: _ends(same) for plane in PLANES if (same := [row for row in ranked if row["plane"] == plane])}
-    others = evenly([row for row in counted if row["plane"] == OTHER], _MOST_OTHER)
+    others = evenly([row for row in counted if row["plane"] == OTHER and row["reason"] != NO_PICTURE], _MOST_OTHER)
     # Those that need a look come first.
     listed = sorted(examinations, key=lambda one: (-len(one.missing), len(one.fit)))[:_MOST_EXAMINATIONS]
     shown = itertools.chain(
@@ -53,7 +54,8 @@ def write_report(rows: Rows, examinations: Sequence[Examination], panes: Panes, 
         others,
     )
     for row, picture, (left, top, right, bottom) in panes.of(shown):
-        picture.thumbnail((_SIDE, _SIDE))
+        # What is no known plane may be a form after all, so it is too small to read.
+        picture.thumbnail((_OTHER_SIDE if row["plane"] == OTHER else _SIDE,) * 2)
         row |= {"url": data_url(picture), "view": (left, top, right - left, bottom - top)}
     write_page(
         "fetal/templates/fetal.html",

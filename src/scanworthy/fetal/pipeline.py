@@ -20,6 +20,7 @@ from scanworthy.models.folder import SHIPPED
 SHIPPED_MODEL = SHIPPED / "fetal"
 NO_PICTURE = "no ultrasound picture was found"
 _FAULTS = {"sharp": "blurred", "low noise": "noisy", "gain": "too dark or too bright"}
+_CLEAR = 0.06  # Of a femur's length.
 _PIXEL_MM = (0.005, 5)
 
 
@@ -67,7 +68,9 @@ def check_frames(frames: Iterable[Frame], model: Model, pixel_mm: float | None =
         if glances and glance.hold == glances[-1].hold:
             judged.append(clips.repeated(judged[-1], frame.index, frame.time_s))
         else:
-            scaled = replace(frame, pixel_mm=frame.pixel_mm or (pixel_mm and pixel_mm * frame.spacing[1]))
+            scaled = (
+                replace(frame, pixel_mm=pixel_mm * frame.spacing[1]) if pixel_mm and frame.pixel_mm is None else frame
+            )
             panes = [_judge(scaled, reading, model) for reading in model.read_panes(frame.picture)]
             judged.append([replace(one, pane=pane) for pane, one in enumerate(panes)] if panes[1:] else panes)
         glances.append(glance)
@@ -79,8 +82,11 @@ def _judge(frame: Frame, reading: Reading, model: Model) -> Result:
     if plane == OTHER or (plane in BIOMETRY_PLANES and axes is None):
         chance = reading.chances[OTHER] if plane == OTHER and reading.familiar else None
         return Result(OTHER, frame.index, frame.time_s, p_plane=chance, reason=_why_other(reading, model))
-    judged = judge(plane, properties, reading.appearance, model.usual.get(plane, {}))
     ends = axes.points()[: 2 if plane in model.schema.lines else 4] if axes else []
+    if len(ends) == 2:  # A bone that is cut off only looks shorter, but for where it ends.
+        name = f"{plane}_in_view"
+        properties = {**properties, name: min(properties[name], _clearance(ends, reading))}
+    judged = judge(plane, properties, reading.appearance, model.usual.get(plane, {}))
     points = tuple(frame.stored_point(*end) for end in ends)
     return Result(
         plane,
@@ -102,6 +108,13 @@ def _judge(frame: Frame, reading: Reading, model: Model) -> Result:
         else {},
         landmarks={name: spots for name, spots in reading.landmarks.items() if model.schema.landmarks[name] == plane},
     )
+
+
+def _clearance(ends: list[tuple[float, float]], reading: Reading) -> float:
+    """0 for a line that ends at the side of the picture, and 1 if both ends are well clear of that."""
+    left, top, right, bottom = reading.sector.box if reading.sector else (0, 0, *reading.size)
+    gap = min(min(x - left, right - x, y - top, bottom - y) for x, y in ends)
+    return min(1, max(0, gap / (_CLEAR * math.dist(*ends))))
 
 
 def _why_other(reading: Reading, model: Model) -> str:

@@ -19,7 +19,7 @@ from scanworthy.images.frames.video import read_video
 
 _TISSUE_REGION = 1  # RegionSpatialFormat 2D, not a Doppler trace or an ECG.
 _CM = 3
-_MOST_OVERRUN = 1.2
+_SURE_OVERRUN, _MOST_OVERRUN = 1.03, 1.2
 _ONLY_GDCM = (uid.JPEGLossless, uid.JPEGLosslessSV1)
 
 
@@ -142,12 +142,17 @@ def _pixel_shape(header: Dataset, regions: list[Dataset]) -> tuple[float, float 
     in_cm = [r for r in regions if r.get("PhysicalUnitsXDirection") == r.get("PhysicalUnitsYDirection") == _CM]
     sizes_mm: list[Any] = [[10 * abs(r.get(f"PhysicalDelta{axis}") or 0) for axis in "YX"] for r in in_cm]
     # The panes of a split screen can have scales of their own, and then the picture has none.
-    has_one_scale = not sizes_mm or np.allclose(sizes_mm, sizes_mm[0], rtol=0.005)
+    is_reliable = not sizes_mm or np.allclose(sizes_mm, sizes_mm[0], rtol=0.005)
+    # Nor has one that its regions overrun, as it may have been shrunk.
+    stated = [_edges(r)[2:] for r in header.get("SequenceOfUltrasoundRegions") or [] if None not in _edges(r)]
+    is_reliable = is_reliable and bool(
+        (np.reshape(stated, (-1, 2)) <= _SURE_OVERRUN * np.array([header.Columns, header.Rows])).all()
+    )
     sizes_mm += [header.get("PixelSpacing"), functional_group(header, "PixelMeasuresSequence").get("PixelSpacing")]
-    for stated, is_size in (*((size, True) for size in sizes_mm), (header.get("PixelAspectRatio"), False)):
-        if np.size(stated) == 2 and min(sides := [float(side or 0) for side in stated]) > 0:
-            return sides[1] / sides[0], sides[0] if is_size and has_one_scale else None
-    return 1.0, None
+    for pair, is_size in (*((size, True) for size in sizes_mm), (header.get("PixelAspectRatio"), False)):
+        if np.size(pair) == 2 and min(sides := [float(side or 0) for side in pair]) > 0:
+            return sides[1] / sides[0], (sides[0] if is_size else None) if is_reliable else 0.0
+    return 1.0, None if is_reliable else 0.0
 
 
 def _times_s(header: Dataset) -> Iterator[float | None]:

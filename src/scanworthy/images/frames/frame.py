@@ -19,7 +19,8 @@ class Frame:
     """`picture` is 8-bit grey (L) or RGB. `index` counts from 0, and is None for a still.
 
     Its pixels are square, though the file's may not be: `spacing` is how many stored pixels one spans, across and
-    down. `origin` is where it starts in the stored picture. `pixel_mm` is given if the file states it.
+    down. `origin` is where it starts in the stored picture. `pixel_mm` is given if the file states it, and is 0 if
+    what it states cannot be relied on.
     """
 
     picture: Image.Image

@@ -11,6 +11,9 @@ from PIL import Image, ImageDraw
 Box = tuple[int, int, int, int]
 _CELLS, _SAMPLES = 96, 4  # Across the longer side, and across a cell.
 _FLAT_SAMPLES = 6  # Of a cell's 16, at its darkest level.
+_LETTERING_SAMPLES = 9
+_GREY, _BACKGROUND_LEVELS, _BACKGROUND_SHARE = slice(20, 245), 7, 0.2
+_WHITE, _WHITE_SHARE = slice(170, None), 0.06
 _FEWEST_CELLS = 40
 _LEAST_PART = 0.12  # Of the largest piece of tissue.
 _NEAR_CELLS = 4
@@ -82,8 +85,14 @@ def _tissue(grey: Image.Image, box: Box) -> np.ndarray | None:
     cells = samples.reshape(rows, _SAMPLES, columns, _SAMPLES).transpose(1, 3, 0, 2).reshape(-1, rows, columns)
     darkest, brightest = cells.min(axis=0), cells.max(axis=0)
     is_flat = (cells == darkest).sum(axis=0, dtype=np.uint8) >= _FLAT_SAMPLES
-    # Compression frays the black round lettering.
-    is_lettering = (brightest > 100) & (darkest < brightest // 12)
+    # Compression frays the background of lettering, which still keeps to one end of the cell's range.
+    fifth = (brightest - darkest) // 5
+    at_an_end = np.maximum(
+        *(side.sum(axis=0, dtype=np.uint8) for side in (cells <= darkest + fifth, cells >= brightest - fifth))
+    )
+    is_lettering = ((brightest > 100) & (darkest < brightest // 12)) | (
+        (fifth >= 9) & (at_an_end >= _LETTERING_SAMPLES)
+    )
     solid = _widened(~_widened(is_flat | is_lettering, 1, True), 1)
     pieces, count = ndimage.label(solid)
     sizes = np.bincount(pieces.ravel(), minlength=2)
@@ -99,7 +108,12 @@ def _tissue(grey: Image.Image, box: Box) -> np.ndarray | None:
     large = (sizes >= _LEAST_PART * sizes.max())[pieces]
     kept = np.zeros(count + 1, bool)
     kept[pieces[_widened(large, _NEAR_CELLS)]] = True
-    return kept[pieces] & solid
+    tissue = kept[pieces] & solid
+    # A page of dense lettering has both white and a background. Ultrasound keeps to one grey level only if it is dim.
+    levels = np.bincount(cells[:, tissue].ravel(), minlength=256)
+    commonest = np.convolve(levels[_GREY], np.ones(_BACKGROUND_LEVELS)).max()
+    is_page = commonest > _BACKGROUND_SHARE * levels.sum() and levels[_WHITE].sum() > _WHITE_SHARE * levels.sum()
+    return None if is_page else tissue
 
 
 def _widened(mask: np.ndarray, cells: int, forgiving: bool = False) -> np.ndarray:
