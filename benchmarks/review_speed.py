@@ -21,7 +21,6 @@ from timing import SCANWORTHY
 from scanworthy.images.volumes.read import read_volume
 from scanworthy.mri.cohort.decisions import read_decisions
 from scanworthy.mri.cohort.layout import Layout
-from scanworthy.mri.cohort.run import check_scans
 from scanworthy.mri.cohort.table import CohortTable, publish
 
 SCANS, HEADS, KILLS, LOOKING_MS, REPEATS_PER_S = 10_000, 61, 50, 1000, 30
@@ -44,7 +43,7 @@ def build(head, scratch):
     for index in range(HEADS):
         image.header["descrip"] = str(index)  # Identical files would be one scan.
         nib.save(image, scratch / "scans" / f"{index}.nii.gz")
-    check_scans([scratch / "scans"], scratch / "qc")
+    subprocess.run([*SCANWORTHY, "mri", "check", scratch / "scans", "--out", scratch / "qc"], check=True)
     checked = CohortTable.load(layout := Layout(scratch / "qc"))
     rows = [row | {"verdict": "fail"} for row in checked.rows]
     rows += [rows[0] | {"verdict": "review", "scan_id": f"{n:016x}", "report": None} for n in range(HEADS, SCANS)]

@@ -15,11 +15,17 @@ def largest_parts(masks: Tensor) -> Tensor:
     """Each mask sharpened, and cut down to what is connected to its densest spot: one femur, not two."""
     masks = sharpened(masks)
     solid = (masks > 0.05).float()
-    density = functional.avg_pool2d(masks, 11, 1, 5) * solid
+    density = _band(masks, 2) @ masks @ _band(masks, 3) * solid
     reached = (density >= density.amax(dim=(2, 3), keepdim=True)) * solid
     for _ in range(_FLOODS):
         reached = functional.max_pool2d(reached, 5, 1, 2) * solid
     return masks * reached
+
+
+def _band(masks: Tensor, axis: int) -> Tensor:
+    """Sums each 11 neighbours along an axis. In ONNX Runtime, pooling so widely costs a fifth of the whole model."""
+    places = torch.arange(masks.shape[axis], device=masks.device)
+    return ((places[:, None] - places).abs() <= 5).to(masks.dtype)
 
 
 def moments(masks: Tensor) -> tuple[Tensor, ...]:
