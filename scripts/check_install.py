@@ -58,11 +58,10 @@ def lowest_versions():
 
 def use(scanworthy, work, walkthrough):
     work.mkdir()
+    head = next(work.with_name("wheel").glob("[lL]ib/**/scanworthy/mri/sample/colin27.nii.gz"))
     for command in (
-        ["demo", "--out", "demo"],
-        ["mri", "simulate", "demo/demo-scans/colin27.nii.gz", "noisy.nii.gz", "--artefact", "noise=0.5"],
-        ["mri", "check", "noisy.nii.gz", "--out", "qc", "--maps"],
-        ["mri", "check", walkthrough.parent / "dicom", "--out", "qc"],
+        ["mri", "simulate", head, "noisy.nii.gz", "--artefact", "noise=0.5"],
+        ["mri", "check", "noisy.nii.gz", walkthrough.parent / "dicom", "--out", "qc", "--maps"],
         ["fetal", "check", walkthrough / "new", "--out", "fetal"],
         ["rank", "score", walkthrough / "new", "--model", walkthrough / "model", "--out", "scores.csv", "--report"],
     ):
