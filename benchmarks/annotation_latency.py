@@ -101,7 +101,7 @@ with sync_playwright() as playwright:
                     thread.start()
                 for _ in range(PRESSES):
                     page.wait_for_timeout(300)
-                    for key in ["ArrowLeft"] if page.locator(".card").count() == 2 else ["1", "Enter"]:
+                    for key in ["ArrowLeft"] if page.locator(".card").count() == 2 else [*"123456", "Enter"]:
                         page.keyboard.press(key)
                 times = page.evaluate("times")
                 assert len(times) > 0.9 * PRESSES

@@ -7,6 +7,7 @@ from pathlib import Path
 from printing import table
 
 from scanworthy.cli.encoders import load_encoder
+from scanworthy.concepts.training.dataset import Labels
 from scanworthy.concepts.training.train import train
 from scanworthy.rank.evaluation import findings
 from scanworthy.rank.labels import read_labels
@@ -28,9 +29,9 @@ with tempfile.TemporaryDirectory() as scratch:
     ]
     write_table(Path(scratch, "masks.csv"), list(masks[0]), masks)
     structures = ["cavity=1", "myocardium=2", "atrium=3"]
-    train(Path(scratch, "masks.csv"), Path(scratch, "concepts"), structures=structures, steps=options.steps)
+    train(Path(scratch, "masks.csv"), Path(scratch, "concepts"), Labels(structures=structures), steps=options.steps)
     rows = []
-    for name, encoder in (("concepts", load_encoder(f"{scratch}/concepts")), ("default", load_encoder(None))):
+    for name, encoder in (("concepts", load_encoder(f"{scratch}/concepts")), ("general", load_encoder(None))):
         data = encode([(graded, None)], [encoder])[0]
         scores = validation.cross_validate(data, DEFAULT, 0).scores
         rows.append(

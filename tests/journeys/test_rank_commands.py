@@ -120,6 +120,8 @@ def test_best_saves_cropped_frames_and_a_freeze_once(tmp_path, run, model):
     assert run("rank", "best", clip, *options)[0] == 0
     assert len(list((tmp_path / "best").glob("best-*"))) == 3
     assert (tmp_path / "best" / "best-2_frame-17.png").exists()
+    ranker = scanworthy.rank.Ranker.load(model, crop="0,20,96,116")
+    assert [score.frame for score in scanworthy.rank.best(ranker, clip, top=2)] == [40, 17]
     assert run("rank", "best", clip, *options, "--top", 1)[0] == 0
     assert sorted(file.name for file in (tmp_path / "best").glob("[!.]*")) == [
         "best-1_frame-40.png",

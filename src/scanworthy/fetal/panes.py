@@ -27,9 +27,10 @@ class Panes:
             by_file[row["path"]][None if row["frame"] == "" else row["frame"]].append(row)
         for path in track(list(by_file), "Drawing"):
             for frame in pick_frames(Path(path), by_file[path], self.crop):
-                sectors = find_sectors(frame.picture, split=by_file[path][frame.index][0]["pane"] != "")
-                for row in by_file[path][frame.index]:
-                    if sectors and self.finds_sector:
+                own = by_file[path][frame.index]
+                sectors = find_sectors(frame.picture, split=own[0]["pane"] != "") if self.finds_sector else []
+                for row in own:
+                    if sectors:
                         yield row, (sector := sectors[row["pane"] or 0]).cut(frame.picture), sector.box
                     else:
                         yield row, frame.picture, (0, 0, *frame.picture.size)

@@ -31,10 +31,14 @@ def test_an_automatic_crop_is_the_same_for_every_frame_of_a_clip(tmp_path):
     assert Crop.parse(str(auto)) == auto
 
 
-def test_a_form_has_no_sector_and_is_not_shown_whole(tmp_path):
-    ImageDraw.Draw(form := Image.new("L", (800, 600), 60)).text(
-        (20, 20), f"{'Secret, Name 0012345 ' * 4}\n" * 25, 255, font_size=18, stroke_width=0.5
-    )
+@pytest.mark.parametrize(
+    ("background", "text", "ink", "stroke"),
+    [(200, "Patient: Secret\n" * 20, 0, 0), (60, f"{'Secret, Name 0012345 ' * 4}\n" * 25, 255, 0.5)],
+    ids=["sparse", "dense"],
+)
+def test_a_form_has_no_sector_and_is_not_shown_whole(tmp_path, background, text, ink, stroke):
+    form = Image.new("L", (800, 600), background)
+    ImageDraw.Draw(form).text((20, 20), text, ink, font_size=18, stroke_width=stroke)
     form.save(tmp_path / "form.jpg")
     with pytest.raises(InputError, match="No ultrasound picture"):
         list(read_frames(tmp_path / "form.jpg", Crop.parse("auto")))

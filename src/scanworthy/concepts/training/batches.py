@@ -48,10 +48,10 @@ class Batches:
         kinds = [(c.conclusion, c.source, tuple(c.masks), np.isnan(c.labels).tobytes()) for c in cases]
         sizes = Counter(kinds)
         weights = np.array([max(sizes[kind], _FEWEST_OF_A_KIND) ** -0.7 for kind in kinds])
-        shares = _label_shares(cases, kinds, schema)
+        is_owned = np.array([bool(owner) for owner in schema.labelled.values()], bool)
+        shares = _label_shares(cases, kinds, is_owned)
         self._label_shares = {id(case): shares[kind] for case, kind in zip(cases, kinds, strict=True)}
         # Landmarks and a structure's properties are the hardest to learn, and decoys teach `other` too.
-        is_owned = np.array([bool(owner) for owner in schema.labelled.values()], bool)
         for index, case in enumerate(cases):
             is_hard = case.landmarks or (is_owned & ~np.isnan(case.labels) & (shares[kinds[index]] == 1)).any()
             weights[index] *= 2 if is_hard else 0.6 if case.conclusion == len(schema.conclusions) - 1 else 1
@@ -136,7 +136,7 @@ class Batches:
         return views.finish(pixels, inside, rng), extent, masks, read.astype(np.float32), np.array(conclusion)
 
 
-def _label_shares(cases: Sequence[Case], kinds: Sequence[Hashable], schema: Schema) -> dict[Hashable, np.ndarray]:
+def _label_shares(cases: Sequence[Case], kinds: Sequence[Hashable], is_owned: np.ndarray) -> dict[Hashable, np.ndarray]:
     """How often each property's label is shown, by kind of case.
 
     A set that was collected for one value of a structure's property would teach its own look, and skew the odds.
@@ -145,7 +145,7 @@ def _label_shares(cases: Sequence[Case], kinds: Sequence[Hashable], schema: Sche
     for case, kind in zip(cases, kinds, strict=True):
         labels[kind].append(case.labels)
     varies = {kind: np.ptp(own, axis=0) > 0 for kind, own in labels.items()}
-    has_better = np.any(list(varies.values()), axis=0) & np.array([*map(bool, schema.labelled.values())], bool)
+    has_better = np.any(list(varies.values()), axis=0) & is_owned
     return {kind: np.where(has_better & ~own, _ONE_SIDED_SHARE, 1.0) for kind, own in varies.items()}
 
 

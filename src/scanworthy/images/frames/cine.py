@@ -118,12 +118,21 @@ def _as_viewed(array: np.ndarray, header: Dataset, palette: np.ndarray | None) -
 
 def _regions(header: Dataset) -> list[Dataset]:
     """Those of tissue, or else any. A picture that was shrunk can keep its original's, which are then of no use."""
-    regions = [r for r in header.get("SequenceOfUltrasoundRegions") or [] if None not in _edges(r)]
+    regions = _stated_regions(header)
     regions = [r for r in regions if r.get("RegionSpatialFormat") == _TISSUE_REGION] or regions
-    edges = np.reshape([_edges(region) for region in regions], (-1, 4))
-    if (edges[:, 2:] > _MOST_OVERRUN * np.array([header.Columns, header.Rows])).any():
+    if _overruns(regions, header, _MOST_OVERRUN):
         return []
+    edges = np.reshape([_edges(region) for region in regions], (-1, 4))
     return [region for region, box in zip(regions, edges, strict=True) if (box[:2] < box[2:]).all()]
+
+
+def _stated_regions(header: Dataset) -> list[Dataset]:
+    return [r for r in header.get("SequenceOfUltrasoundRegions") or [] if None not in _edges(r)]
+
+
+def _overruns(regions: list[Dataset], header: Dataset, factor: float) -> bool:
+    corners = (_edges(region)[2:] for region in regions)
+    return any(right > factor * header.Columns or bottom > factor * header.Rows for right, bottom in corners)
 
 
 def _edges(region: Dataset) -> list[Any]:
@@ -142,12 +151,9 @@ def _pixel_shape(header: Dataset, regions: list[Dataset]) -> tuple[float, float 
     in_cm = [r for r in regions if r.get("PhysicalUnitsXDirection") == r.get("PhysicalUnitsYDirection") == _CM]
     sizes_mm: list[Any] = [[10 * abs(r.get(f"PhysicalDelta{axis}") or 0) for axis in "YX"] for r in in_cm]
     # The panes of a split screen can have scales of their own, and then the picture has none.
-    is_reliable = not sizes_mm or np.allclose(sizes_mm, sizes_mm[0], rtol=0.005)
+    has_one_scale = not sizes_mm or np.allclose(sizes_mm, sizes_mm[0], rtol=0.005)
     # Nor has one that its regions overrun, as it may have been shrunk.
-    stated = [_edges(r)[2:] for r in header.get("SequenceOfUltrasoundRegions") or [] if None not in _edges(r)]
-    is_reliable = is_reliable and bool(
-        (np.reshape(stated, (-1, 2)) <= _SURE_OVERRUN * np.array([header.Columns, header.Rows])).all()
-    )
+    is_reliable = has_one_scale and not _overruns(_stated_regions(header), header, _SURE_OVERRUN)
     sizes_mm += [header.get("PixelSpacing"), functional_group(header, "PixelMeasuresSequence").get("PixelSpacing")]
     for pair, is_size in (*((size, True) for size in sizes_mm), (header.get("PixelAspectRatio"), False)):
         if np.size(pair) == 2 and min(sides := [float(side or 0) for side in pair]) > 0:
