@@ -32,7 +32,7 @@ def zoomed_out(picture):
 
 DAMAGE = {
     "magnification": zoomed_out,
-    "in view": lambda picture: picture.rotate(0, translate=(190, 0)),
+    "in view": lambda picture: picture.rotate(0, translate=(140, 0)),
     "no shadow": lambda picture: picture // np.where(np.abs(np.arange(448) - 200) < 50, 6, 1).astype(np.uint8),
     "sharp": lambda picture: picture.filter(ImageFilter.GaussianBlur(3)),
     "low noise": lambda picture: (

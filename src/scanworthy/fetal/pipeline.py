@@ -7,7 +7,9 @@ from functools import cache
 from os import PathLike
 from pathlib import Path
 
-from scanworthy.concepts import OTHER, Model, Reading
+import numpy as np
+
+from scanworthy.concepts import OTHER, Axes, Model, Reading
 from scanworthy.errors import InputError, UsageError
 from scanworthy.fetal import biometry, clips
 from scanworthy.fetal.criteria import judge, of_picture, score
@@ -20,7 +22,7 @@ from scanworthy.models.folder import SHIPPED
 SHIPPED_MODEL = SHIPPED / "fetal"
 NO_PICTURE = "no ultrasound picture was found"
 _FAULTS = {"sharp": "blurred", "low noise": "noisy", "gain": "too dark or too bright"}
-_CLEAR = 0.06  # Of a femur's length.
+_LINE_GAPS, _SECTION_GAPS = (0, 0.06), (-0.12, 0)  # Wholly cut off and wholly clear, over the long axis.
 _PIXEL_MM = (0.005, 5)
 
 
@@ -83,9 +85,9 @@ def _judge(frame: Frame, reading: Reading, model: Model) -> Result:
         chance = reading.chances[OTHER] if plane == OTHER and reading.familiar else None
         return Result(OTHER, frame.index, frame.time_s, p_plane=chance, reason=_why_other(reading, model))
     ends = axes.points()[: 2 if plane in model.schema.lines else 4] if axes else []
-    if len(ends) == 2:  # A bone that is cut off only looks shorter, but for where it ends.
+    if axes:  # The networks miss a small cut.
         name = f"{plane}_in_view"
-        properties = {**properties, name: min(properties[name], _clearance(ends, reading))}
+        properties = {**properties, name: min(properties[name], _clearance(axes, plane in model.schema.lines, reading))}
     judged = judge(plane, properties, reading.appearance, model.usual.get(plane, {}))
     points = tuple(frame.stored_point(*end) for end in ends)
     return Result(
@@ -110,11 +112,17 @@ def _judge(frame: Frame, reading: Reading, model: Model) -> Result:
     )
 
 
-def _clearance(ends: list[tuple[float, float]], reading: Reading) -> float:
-    """0 for a line that ends at the side of the picture, and 1 if both ends are well clear of that."""
+def _clearance(axes: Axes, is_line: bool, reading: Reading) -> float:
+    """From 0 to 1, by the gap to the picture's sides.
+
+    A bone that is cut off ends at the side. The ellipse that fits what is left of a section runs past it.
+    """
     left, top, right, bottom = reading.sector.box if reading.sector else (0, 0, *reading.size)
-    gap = min(min(x - left, right - x, y - top, bottom - y) for x, y in ends)
-    return min(1, max(0, gap / (_CLEAR * math.dist(*ends))))
+    long, short, angle = axes.long_px / 2, 0 if is_line else axes.short_px / 2, math.radians(axes.angle_deg)
+    across = math.hypot(long * math.cos(angle), short * math.sin(angle))
+    down = math.hypot(long * math.sin(angle), short * math.cos(angle))
+    gap = min(min(axes.x - left, right - axes.x) - across, min(axes.y - top, bottom - axes.y) - down)
+    return float(np.interp(gap / axes.long_px, _LINE_GAPS if is_line else _SECTION_GAPS, (0, 1)))
 
 
 def _why_other(reading: Reading, model: Model) -> str:
