@@ -12,8 +12,7 @@ from playwright.sync_api import sync_playwright
 from timing import SCANWORTHY, measure
 
 from scanworthy.mri.cohort.layout import Layout
-from scanworthy.mri.cohort.page import write_index
-from scanworthy.mri.cohort.table import CohortTable
+from scanworthy.mri.cohort.table import CohortTable, publish
 
 PAINTED = "() => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 
@@ -54,7 +53,7 @@ with tempfile.TemporaryDirectory() as scratch:
         for repeats in (1, 10):
             many = [row | {"site": f"site {index % 7}"} for index, row in enumerate(checked.rows * repeats)]
             cohort = replace(checked, rows=many, metadata=["site"], site="site", total=len(many))
-            writing = seconds(write_index, cohort, out / "index.html")
+            writing = seconds(publish, Layout(out), cohort)
             opening = seconds(page.goto, (out / "index.html").as_uri())
             sorting = seconds(page.dispatch_event, "[data-sort=path]", "click")
             filtering = seconds(page.fill, "[name=search]", "sub-0")
