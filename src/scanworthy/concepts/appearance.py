@@ -30,7 +30,7 @@ def measure(pixels: np.ndarray, ellipse: np.ndarray | None, is_region: bool) -> 
     """On a model's canvas, round the `ellipse` (x, y, long, short, angle in radians), or over the middle."""
     height, width = pixels.shape
     x, y, long, short, angle = (width / 2, height / 2, 0.7 * height, 0.7 * height, 0) if ellipse is None else ellipse
-    sides = np.hypot(long * np.array([np.cos(angle), np.sin(angle)]), short * np.array([np.sin(angle), np.cos(angle)]))
+    sides = ellipse_sides(long, short, angle)
     reach = np.maximum(sides, _LEAST_SIDE) / 2
     (left, top), (right, bottom) = (np.maximum(0, (x, y) + side * reach).astype(int) for side in (-1, 1))
     part = pixels[top:bottom, left:right].astype(np.float32)
@@ -47,6 +47,11 @@ def measure(pixels: np.ndarray, ellipse: np.ndarray | None, is_region: bool) -> 
         float((part >= _CLIPPED).mean()),
         _shadow(pixels, x, y, *sides / 2) if is_region and ellipse is not None else None,
     )
+
+
+def ellipse_sides(long: float, short: float, angle: float) -> np.ndarray:
+    """The width and height of the box round an ellipse that is turned by `angle` radians."""
+    return np.hypot(long * np.array([np.cos(angle), np.sin(angle)]), short * np.array([np.sin(angle), np.cos(angle)]))
 
 
 def _curvature(values: np.ndarray, lag: int) -> np.ndarray:

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from scanworthy.concepts import OTHER, Axes, Model, Reading
+from scanworthy.concepts.appearance import ellipse_sides
 from scanworthy.errors import InputError, UsageError
 from scanworthy.fetal import biometry, clips
 from scanworthy.fetal.criteria import judge, of_picture, score
@@ -118,9 +119,7 @@ def _clearance(axes: Axes, is_line: bool, reading: Reading) -> float:
     A bone that is cut off ends at the side. The ellipse that fits what is left of a section runs past it.
     """
     left, top, right, bottom = reading.sector.box if reading.sector else (0, 0, *reading.size)
-    long, short, angle = axes.long_px / 2, 0 if is_line else axes.short_px / 2, math.radians(axes.angle_deg)
-    across = math.hypot(long * math.cos(angle), short * math.sin(angle))
-    down = math.hypot(long * math.sin(angle), short * math.cos(angle))
+    across, down = ellipse_sides(axes.long_px, 0 if is_line else axes.short_px, math.radians(axes.angle_deg)) / 2
     gap = min(min(axes.x - left, right - axes.x) - across, min(axes.y - top, bottom - axes.y) - down)
     return float(np.interp(gap / axes.long_px, _LINE_GAPS if is_line else _SECTION_GAPS, (0, 1)))
 
