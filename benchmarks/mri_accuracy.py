@@ -15,6 +15,7 @@ from scanworthy.images.volumes.sources import find_sources
 from scanworthy.images.volumes.volume import Volume
 from scanworthy.models.folder import GRAPH, read_model
 from scanworthy.models.runtime import onnx_runtime
+from scanworthy.mri.calibration import SeverityScale
 from scanworthy.mri.cohort.demo import SAMPLE
 from scanworthy.mri.evaluation import findings
 from scanworthy.mri.model import GRADER_GRAPH, KIND, SHIPPED_MODEL, SURVEYOR_GRAPH
@@ -122,8 +123,11 @@ def rated_views(model, rated_rows):
 
     manifest, graphs = read_model(model or SHIPPED_MODEL, KIND)
     networks = (onnx_runtime(graphs[name]) for name in (SURVEYOR_GRAPH, GRADER_GRAPH, GRAPH))
-    bench, scales = Bench(*networks, manifest["preprocessing"]["spacing_mm"]), manifest["calibration"]["scales"]
-    return [ratings.Rated(ratings.view(bench, scales, row), rating, patient_of(row)) for row, rating in rated_rows]
+    bench, scale = (
+        Bench(*networks, manifest["preprocessing"]["spacing_mm"]),
+        SeverityScale(**manifest["calibration"]["scale"]),
+    )
+    return [ratings.Rated(ratings.view(bench, scale, row), rating, patient_of(row)) for row, rating in rated_rows]
 
 
 def against_mriqc(rated, metrics):

@@ -1,8 +1,7 @@
 import pytest
 
 from scanworthy.artefacts import ARTEFACTS
-from scanworthy.mri.assessment import Finding
-from scanworthy.mri.verdict import judge
+from scanworthy.mri.verdict import Finding, judge
 
 
 @pytest.mark.parametrize(

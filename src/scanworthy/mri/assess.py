@@ -7,14 +7,15 @@ import numpy as np
 from scanworthy.images.volumes.volume import Volume
 from scanworthy.models.runtime import Runtime
 from scanworthy.mri import coverage, tissues
-from scanworthy.mri.assessment import Assessment, Evidence, Finding, RefusalError
-from scanworthy.mri.calibration import Calibration, on_scale
+from scanworthy.mri.assessment import Assessment, Evidence, RefusalError
+from scanworthy.mri.calibration import Calibration
 from scanworthy.mri.metrics import Metrics, measure_metrics
 from scanworthy.mri.observe import Observation, observe
 from scanworthy.mri.prepare import WorkingGrid
 from scanworthy.mri.processing import recognise_processing
 from scanworthy.mri.segment import Segmentation, segment
 from scanworthy.mri.summarise import summarise
+from scanworthy.mri.verdict import Finding
 
 _AIR_MM = 50  # Round the brain, for the halo.
 
@@ -33,7 +34,7 @@ class SliceModel:
         seen, calibration = observe(self.surveyor, self.grader, volume), self.calibration
         if not seen.is_brain:
             raise RefusalError("No brain was found: this looks like a phantom, noise or another part of the body.")
-        severities, ratings = on_scale(seen.grades.severities, calibration.scales), calibration.ratings
+        severities, ratings = calibration.scale.severities(seen.grades.severities), calibration.ratings
         misorientation = coverage.check_orientation(seen.survey)
         gaps = coverage.check_coverage(seen, calibration.tolerated_missing_ml)
         findings, segmentation, metrics = [*misorientation, *gaps], None, None
@@ -44,8 +45,7 @@ class SliceModel:
             segmentation, image = segment(self.segmenter, seen, self.spacing_mm, severities)
             if why_not := tissues.implausible(segmentation, image, calibration.tissues):
                 findings.append(Finding(f"No grey-matter figures: {why_not}. Check the age, and the contrast by eye."))
-            # MP2RAGE's air would pass for the noise that raters mark down.
-            if ratings.trust(seen.grades) and not seen.grades.has_noisy_air:
+            if ratings.suits(seen.grades):
                 metrics = measure(seen, segmentation)
         trusted = None if why_not else segmentation
         familiar = calibration.familiarity.distance(seen.grades.brain_features) <= calibration.familiarity.furthest
@@ -55,8 +55,9 @@ class SliceModel:
         processing = recognise_processing(seen)
         return Assessment(
             severities=severities,
-            quality=min(quality, ceiling) if lacks_brain else quality,
+            quality=min(quality, ceiling) if lacks_brain or misorientation else quality,
             quality_limits=ratings.limits,
+            follows_ratings=metrics is not None,
             findings=findings,
             features=np.concatenate(
                 [seen.grades.brain_features, seen.grades.slice_features, severities], dtype=np.float32
@@ -77,7 +78,7 @@ class SliceModel:
             segmentation=trusted,
             grey_matter=summarise(trusted, severities, calibration.errors, familiar) if trusted else None,
             why_unsegmented=why_not,
-            has_real_air=not seen.grades.has_noisy_air and not {"stripped", "air-masked"} & set(processing),
+            has_real_air=not (seen.grades.has_noisy_air or {"stripped", "air-masked"} & set(processing)),
         )
 
 

@@ -14,18 +14,11 @@ from scanworthy.mri.segment import Segmentation
 from scanworthy.mri.slices import SLAB_MM
 from scanworthy.mri.summarise import GreyMatter
 from scanworthy.mri.survey import Survey
+from scanworthy.mri.verdict import Finding
 
 
 class RefusalError(Exception):
     """The model cannot judge this scan. The message is the reason."""
-
-
-@dataclass(frozen=True)
-class Finding:
-    """A sentence of a reason. It asks for review, unless it `fails` the scan."""
-
-    sentence: str
-    fails: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +71,8 @@ class Assessment:
     """`quality_limits` are those under which a scan fails, and under which it needs review.
 
     `features` describe its quality, for a ranker to learn from. Without `grey_matter`, `why_unsegmented` says why.
-    The air of a stripped, masked or MP2RAGE scan is not real.
+    The air of a stripped, masked or MP2RAGE scan is not real. Unless quality `follows_ratings`, it comes from the
+    severities alone; a model of 0.2.0 does not say.
     """
 
     severities: np.ndarray
@@ -93,3 +87,4 @@ class Assessment:
     grey_matter: GreyMatter | None = None
     why_unsegmented: str = ""
     has_real_air: bool = True
+    follows_ratings: bool | None = None

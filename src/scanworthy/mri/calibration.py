@@ -8,6 +8,7 @@ import numpy as np
 
 from scanworthy.artefacts import ARTEFACTS
 from scanworthy.mri.quality import Familiarity, RatingModel
+from scanworthy.mri.verdict import VISIBLE
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,27 @@ class TissueLimits:
 
 
 @dataclass(frozen=True)
-class Calibration:
-    """`scales` hold, for each artefact, some outputs of the grader and the severities that they stand for."""
+class SeverityScale:
+    """`curves` hold, for each artefact, some outputs of the grader and the severities that they stand for.
 
-    scales: Mapping[str, Sequence[Sequence[float]]]
+    `motion_leaks` are what each artefact adds to the output for motion, whose curve is steep enough to show it.
+    """
+
+    curves: Mapping[str, Sequence[Sequence[float]]]
+    motion_leaks: Sequence[float]
+
+    def severities(self, outputs: np.ndarray) -> np.ndarray:
+        presence = np.minimum(1, self._on_curves(outputs) / VISIBLE) ** 2
+        return self._on_curves(outputs - np.equal(ARTEFACTS, "motion") * np.max(presence * self.motion_leaks))
+
+    def _on_curves(self, outputs: np.ndarray) -> np.ndarray:
+        curves = (self.curves[name] for name in ARTEFACTS)
+        return np.array([np.interp(output, curve[0], curve[1]) for output, curve in zip(outputs, curves, strict=True)])
+
+
+@dataclass(frozen=True)
+class Calibration:
+    scale: SeverityScale
     tolerated_missing_ml: float
     tissues: TissueLimits
     errors: SegmentationErrors
@@ -60,13 +78,11 @@ class Calibration:
 
     @classmethod
     def from_manifest(cls, fields: Mapping[str, Any]) -> Calibration:
-        parts = {"tissues": TissueLimits, "errors": SegmentationErrors, "familiarity": Familiarity}
+        parts = {
+            "scale": SeverityScale,
+            "tissues": TissueLimits,
+            "errors": SegmentationErrors,
+            "familiarity": Familiarity,
+        }
         built = {name: kind(**fields[name]) for name, kind in parts.items()}
         return cls(**{**fields, **built, "ratings": RatingModel.from_manifest(fields["ratings"])})
-
-
-def on_scale(outputs: np.ndarray, scales: Mapping[str, Sequence[Sequence[float]]]) -> np.ndarray:
-    """The grader's outputs (artefacts, ...) as severities."""
-    return np.array(
-        [np.interp(output, scales[name][0], scales[name][1]) for name, output in zip(ARTEFACTS, outputs, strict=True)]
-    )

@@ -4,9 +4,9 @@ import numpy as np
 from scipy import ndimage
 
 from scanworthy.images.volumes.arrays import mask_box
-from scanworthy.mri.assessment import Finding
 from scanworthy.mri.observe import Observation
 from scanworthy.mri.survey import DIRECTIONS, VOXEL_ML, Survey, largest_part
+from scanworthy.mri.verdict import Finding
 
 PLANE_NAMES = ("sagittal", "coronal", "axial")
 _FAILING_SHARE = 0.05  # Of the brain.

@@ -10,6 +10,7 @@ from scanworthy.models.runtime import Runtime
 from scanworthy.mri.slices import Slices, grader_inputs
 
 TRAITS = ("is_brain", "noisy_air")
+_MOTION, _BIAS = ARTEFACTS.index("motion"), ARTEFACTS.index("bias")
 _WORST_SHARE = 1 / 3  # Blur and folds along one axis show in only some slices.
 
 
@@ -25,7 +26,7 @@ class GradedSlice:
 
 @dataclass(frozen=True, eq=False)
 class Grades:
-    """`severities` are the network's own, before calibration. Features are means over the slices."""
+    """`severities` are the network's own, before calibration. Features and `pixel_mm` are means over slices."""
 
     slices: Sequence[GradedSlice]
     severities: np.ndarray
@@ -33,6 +34,7 @@ class Grades:
     traits: dict[str, float]
     brain_features: np.ndarray
     slice_features: np.ndarray
+    pixel_mm: float
 
     @property
     def has_noisy_air(self) -> bool:
@@ -50,14 +52,23 @@ def grade(grader: Runtime, voxels: np.ndarray, groups: Sequence[Slices], brain_l
     areas = np.array([own[0].sum() * np.prod(group.pixel_mm) for own, (group, _) in zip(maps, places, strict=True)])
     kept = np.flatnonzero(areas >= 0.3 * np.median(areas))
     means = {name: values[kept].mean(axis=0) for name, values in joined.items()}
-    worst = np.sort(joined["severities"][kept], axis=0)[-max(2, round(_WORST_SHARE * len(kept))) :].mean(axis=0)
-    # A move spoils k-space, and so every slice. What looks like ripples in only a few is anatomy.
-    motion = np.median(joined["severities"][kept], axis=0)
+    slices = [GradedSlice(*places[n], joined["severities"][n], maps[n][1:]) for n in kept]
     return Grades(
-        [GradedSlice(*places[n], joined["severities"][n], maps[n][1:]) for n in kept],
-        np.where(np.equal(ARTEFACTS, "motion"), motion, worst),
+        slices,
+        pooled(joined["severities"][kept], np.array([one.group.axis for one in slices])),
         CONTRASTS[means["contrasts"].argmax()],
         dict(zip(TRAITS, means["traits"].tolist(), strict=True)),
         means["brain_features"],
         means["slice_features"],
+        float(np.mean([group.pixel_mm for group in groups])),
     )
+
+
+def pooled(severities: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """A scan's severities, from those of its slices (slices, artefacts), which lie across these `axes`."""
+    scan = np.sort(severities, axis=0)[-max(2, round(_WORST_SHARE * len(severities))) :].mean(axis=0)
+    # A move spoils k-space, and so every slice. What looks like ripples in only a few is anatomy.
+    scan[_MOTION] = np.median(severities[:, _MOTION])
+    # A field is smooth, so parallel slices share it. Shading in only a few is anatomy too, such as the midline's.
+    scan[_BIAS] = max(np.median(severities[axes == axis, _BIAS]) for axis in set(axes))
+    return scan

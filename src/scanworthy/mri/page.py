@@ -44,6 +44,7 @@ def _pictures(result: Result, evidence: Evidence) -> dict[str, Any]:
         "only_brain": evidence.misoriented,
         "grey": found and found.segmentation and _grey_matter(found.segmentation, result, painter),
         "why_unsegmented": found and found.why_unsegmented,
+        "follows_ratings": found and found.follows_ratings,
     }
 
 
@@ -52,7 +53,9 @@ def _missing(evidence: Evidence, painter: Painter) -> list[str]:
     assert evidence.survey is not None
     missing, positions = evidence.survey.missing, evidence.survey.positions
     planes = painter.hottest(missing, positions) if missing.max() > 0.5 else painter.overview[2:]
-    return [painter.missing(plane, missing, positions) for plane in planes]
+    # A plane that lies wholly in the gap would show nothing of the scan.
+    crossing = [plane for plane in planes if painter.shows_signal(plane)]
+    return [painter.missing(plane, missing, positions) for plane in crossing or planes]
 
 
 def _sightings(evidence: Evidence, slices: Mapping[str, Sequence[GradedSlice]]) -> dict[str, list[dict[str, Any]]]:

@@ -20,6 +20,7 @@ _HEAT_RAMP = np.stack([np.interp(range(256), (0, 85, 170, 255), part) for part i
 SPARED_BRAIN = 0.2  # No voxel with this share of brain is taken for face.
 _UNJUDGED_SIDE = 300  # In pixels, since its size in millimetres may be what is wrong with it.
 _MOSAIC_SLICES, _MOSAIC_COLUMNS = 24, 6
+_DARK = 0.1
 _TINT = np.array((40, 200, 255))
 _MARGINS_MM = np.array([[-36, 36], [-36, 36], [-12, 26]])
 _OVERVIEW = ((2, 0.4), (2, 0.6), (2, 0.8), (1, 0.45), (0, 0.58))
@@ -54,6 +55,9 @@ class Painter:
         """The axial, coronal and sagittal planes that hold most of a map."""
         return [(axis, round(positions[axis][values.sum(axis=other_axes(axis)).argmax()])) for axis in (2, 1, 0)]
 
+    def shows_signal(self, plane: Plane) -> bool:
+        return bool(np.mean(self._shown(plane) > _DARK) > 0.02)
+
     def scan(self, plane: Plane, gamma: float = 0.9) -> str:
         return _data_url(self._grey(plane, gamma))
 
@@ -71,7 +75,7 @@ class Painter:
 
     def missing(self, plane: Plane, values: np.ndarray, positions: Positions) -> str:
         """The same, but only where the scan is dark: the survey's voxels are too coarse to follow an edge."""
-        gone = (self._overlay(plane, values, positions) > 0.5) & (self._shown(plane) < 0.1)
+        gone = (self._overlay(plane, values, positions) > 0.5) & (self._shown(plane) < _DARK)
         return _blend(self._grey(plane), _TINT, 0.45 * gone)
 
     def heat(self, plane: Plane, values: np.ndarray, positions: Positions) -> str:

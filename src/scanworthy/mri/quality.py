@@ -7,13 +7,17 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from scanworthy.artefacts import ARTEFACTS
 from scanworthy.mri.grade import Grades
 from scanworthy.mri.metrics import Metrics
 from scanworthy.mri.ratings import POOR
+from scanworthy.mri.verdict import VISIBLE
 
 # Harm is the 3-norm of the severities, so the worst decides and others add a little.
 _HARM_NORM = 3
-_HARM_OF_REVIEW, _HARM_OF_FAIL, _HARM_OF_NOTHING = 0.315, 0.63, 1.1  # The first is two artefacts at 0.25.
+_HARMS = (0, 0.315, 0.63, 1.1)  # Of the best scan, review (two artefacts at 0.25), failure, and a quality of 0.
+_KEPT_LEAD = 0.25  # Over failure, so that worse artefacts still sort lower.
+_PIXEL_SLACK = 1.25
 
 
 @dataclass(frozen=True)
@@ -49,14 +53,15 @@ def rating_terms(grades: Grades, metrics: Metrics) -> tuple[np.ndarray, np.ndarr
 class RatingModel:
     """Each of `fits`, `with_air` and `without_air`, is an intercept and weights that give a rating's log-odds.
 
-    They hold only for scans like the rated ones. Any other is rated from its severities: `best` if it has none.
-    Few scans that people rated good fall under `review_below`.
+    They hold only for scans like the rated ones, whose pixels span `pixel_mm`. Any other is rated from its
+    severities: `best` if it has none. Few scans that people rated good fall under `review_below`.
     """
 
     best: float
     review_below: float
     familiarity: Familiarity | None = None
     fits: Mapping[str, Sequence[float]] | None = None
+    pixel_mm: Sequence[float] = (0, 0)
 
     @classmethod
     def from_manifest(cls, fields: Mapping[str, Any]) -> RatingModel:
@@ -67,17 +72,25 @@ class RatingModel:
         """Under which a scan fails, and under which it needs review."""
         return min(POOR, self.review_below), self.review_below
 
-    def trust(self, grades: Grades) -> float:
-        return self.familiarity.trust(grades) if self.familiarity else 0.0
+    def suits(self, grades: Grades) -> bool:
+        """Whether the fits apply. MP2RAGE's air would pass for the noise that raters mark down."""
+        finest, coarsest = self.pixel_mm
+        return finest / _PIXEL_SLACK <= grades.pixel_mm <= coarsest * _PIXEL_SLACK and not grades.has_noisy_air
 
     def quality(self, severities: np.ndarray, grades: Grades, metrics: Metrics | None) -> float:
         """Few rated scans have a plain artefact, so what one takes off follows the verdict's limits."""
         harm, (fail_below, review_below) = np.linalg.norm(severities, _HARM_NORM), self.limits
-        rating = np.interp(harm, (0, _HARM_OF_REVIEW), (self.best, review_below))
-        if metrics and self.fits:
-            metrics = metrics if "with_air" in self.fits else replace(metrics, halo=None)
-            weights = self.fits["without_air" if metrics.halo is None else "with_air"]
-            fitted = special.expit(np.concatenate([[1], *rating_terms(grades, metrics)]) @ weights)
-            rating += self.trust(grades) * (min(fitted, self.best) - rating)
-        kept = np.interp(harm, (_HARM_OF_REVIEW, _HARM_OF_FAIL, _HARM_OF_NOTHING), (1, fail_below / review_below, 0))
-        return float(rating * kept)
+        by_severity = float(np.interp(harm, _HARMS, (self.best, review_below, fail_below, 0)))
+        if not (metrics and self.fits and self.familiarity):
+            return by_severity
+        metrics = metrics if "with_air" in self.fits else replace(metrics, halo=None)
+        weights = self.fits["without_air" if metrics.halo is None else "with_air"]
+        fitted = special.expit(np.concatenate([[1], *rating_terms(grades, metrics)]) @ weights)
+        fitted = min(fitted, self.best) * min(1, by_severity / review_below)
+        blended = by_severity + self.familiarity.trust(grades) * (fitted - by_severity)
+
+        # A plain artefact makes a scan unfamiliar, and must not thereby lift a poor one. So the fit may still lower
+        # it, but as far as failing only for motion, which is what the raters saw.
+        least = min(by_severity, fail_below + _KEPT_LEAD * (by_severity - fail_below))
+        lowered = np.clip(fitted, 0 if ARTEFACTS[severities.argmax()] == "motion" else least, by_severity)
+        return float(np.interp(harm, (VISIBLE / 2, VISIBLE), (blended, min(blended, lowered))))

@@ -79,7 +79,7 @@ def measure_standard_metrics(volume: Volume, found: Assessment) -> dict[str, Any
     image, brain = scan.at(np.ix_(*planes)), _brain(found, planes)
     with np.errstate(all="ignore"):
         figures = _smoothness(scan, planes, brain)
-        if found.has_real_air:
+        if found.has_real_air and not found.evidence.misoriented:  # The air is looked for at the top.
             figures |= _against_air(image, brain, int(np.prod([np.ptp(p) + 1 for p in planes])))
         if found.segmentation:
             figures |= _of_tissues(scan, found.segmentation, image)

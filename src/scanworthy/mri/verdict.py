@@ -1,9 +1,8 @@
 """From an assessment to a verdict and its reason."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
-
-from scanworthy.mri.assessment import Finding
 
 VERDICTS = ("fail", "review", "error", "unsupported", "pass")  # In the order in which to look at them.
 VISIBLE = 0.25
@@ -20,6 +19,14 @@ APPEARANCE = {
     "bias": ("bias field", "the brain is brighter in some parts than in others"),
     "ghosting": ("ghosting", "faint copies of the head repeat along one axis"),
 }
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A sentence of a reason. It asks for review, unless it `fails` the scan."""
+
+    sentence: str
+    fails: bool = False
 
 
 def worst_first(severities: Mapping[str, float]) -> list[str]:

@@ -2,17 +2,19 @@ import numpy as np
 import pytest
 from scipy import special
 
-from scanworthy.mri.grade import Grades
+from scanworthy.artefacts import ARTEFACTS
+from scanworthy.mri.calibration import SeverityScale
+from scanworthy.mri.grade import Grades, pooled
 from scanworthy.mri.metrics import Metrics
 from scanworthy.mri.training.calibration import ratings
 from scanworthy.mri.training.calibration.errors import Case, fit_errors
-from scanworthy.mri.training.calibration.grades import fit_scale
+from scanworthy.mri.training.calibration.grades import fit_curve
 
 NONE = np.zeros(7)
 
 
-def grades(features):
-    return Grades((), NONE, "T1w", {}, np.asarray(features, float), np.zeros(2))
+def grades(features, pixel_mm=2.0, noisy_air=0.0):
+    return Grades((), NONE, "T1w", {"noisy_air": noisy_air}, np.asarray(features, float), np.zeros(2), pixel_mm)
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +50,35 @@ def test_an_unfamiliar_scanner_is_rated_by_its_severities_alone(fitted):
     assert falling[3] < model.limits[0]
 
 
+def test_the_fit_suits_only_the_rated_pixel_size_and_real_air(fitted):
+    assert fitted[1].suits(grades(np.ones(6), pixel_mm=2.2))
+    assert not fitted[1].suits(grades(np.ones(6), pixel_mm=1))
+    assert not fitted[1].suits(grades(np.ones(6), noisy_air=1))
+    assert not ratings.UNRATED.suits(grades(np.ones(6)))
+
+
+def test_a_plain_artefact_does_not_lift_a_poor_scan_by_making_it_unfamiliar(fitted):
+    model, poor = fitted[1], Metrics(np.exp(-3.7), 0.08, 0.08)
+    assert model.quality(NONE, grades(np.zeros(6)), poor) < model.limits[0]
+    moved, noisy = (model.quality(0.3 * np.eye(7)[index], grades(np.full(6, -40)), poor) for index in (0, 1))
+    assert moved < model.limits[0] < noisy < np.mean(model.limits)
+
+
+def test_another_artefacts_leak_is_taken_off_motion_and_real_motion_stays():
+    curves = dict.fromkeys(ARTEFACTS, ([0, 1], [0, 1])) | {"motion": ([0, 0.05, 1], [0, 0.25, 1])}
+    scale, (motion, noise) = SeverityScale(curves, [0, 0.03, 0, 0, 0, 0, 0]), np.eye(7)[:2]
+    assert scale.severities(0.06 * motion)[0] > 0.25
+    assert scale.severities(0.06 * motion + 0.4 * noise)[:2] == pytest.approx([0.15, 0.4])
+    assert scale.severities(0.3 * motion + 0.4 * noise)[0] > 0.4
+
+
+def test_bias_must_show_in_most_slices_of_one_plane_and_blur_in_only_some():
+    axes, bias, blur = np.repeat([0, 1, 2], 6), ARTEFACTS.index("bias"), ARTEFACTS.index("blur")
+    two_of_each, all_of_one = (np.outer(shown, np.full(7, 0.5)) for shown in (np.arange(18) % 6 < 2, axes == 1))
+    assert pooled(two_of_each, axes)[[0, bias, blur]].tolist() == [0, 0, 0.5]
+    assert pooled(all_of_one, axes)[[0, bias, blur]].tolist() == [0, 0.5, 0.5]
+
+
 def test_too_few_ratings_are_not_fitted(fitted):
     assert ratings.calibrate_quality(fitted[0][:20], 0) == (ratings.UNRATED, {})
 
@@ -75,7 +106,7 @@ def test_visible_lies_above_clean_scans_and_below_real_cases():
     clean, just_visible, plain, none = np.linspace(0, 0.1, 21), np.linspace(0.35, 0.45, 9), np.full(9, 0.7), np.zeros(0)
 
     def severity(output, *kinds):
-        return np.interp(output, *fit_scale(*kinds))
+        return np.interp(output, *fit_curve(*kinds))
 
     assert severity(0.3, clean, just_visible, plain, none) < 0.25 < severity(0.35, clean, just_visible, plain, none)
     assert severity(0.7, clean, just_visible, plain, none) == pytest.approx(0.6)

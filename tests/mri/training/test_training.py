@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import nibabel as nib
 import numpy as np
@@ -17,7 +18,11 @@ from scanworthy.mri import Model
 from scanworthy.mri.gpu_runtime import load_on_device
 from scanworthy.mri.observe import observe
 from scanworthy.mri.tissues import COARSEST_VOXEL
+from scanworthy.mri.training import package
+from scanworthy.mri.training.calibration.grades import calibrate_grades
+from scanworthy.mri.training.calibration.trials import Bench
 from scanworthy.mri.training.decoupling import Decoupling
+from scanworthy.mri.training.examples import Example
 from scanworthy.mri.training.recipes import RECIPES
 from scanworthy.mri.training.samples import Sampler
 from scanworthy.mri.training.scans import load_scans, own_spacing_mm
@@ -163,3 +168,24 @@ def test_each_guide_sees_its_own_artefact_alone_and_an_absent_one_is_zero(table)
 def test_the_papers_grid_takes_the_scans_that_it_is_trained_on():
     assert own_spacing_mm([(1, 1, 1), (0.5, 1, 1), (1, 1, 1.2)]) == 1
     assert 1.2 / COARSEST_VOXEL < own_spacing_mm([(0.9, 0.9, 1.2)]) < 0.95
+
+
+def test_a_segmenter_that_8_bits_would_change_stays_as_it_is(table, monkeypatch):
+    rows, recipe = read_table(table, ("image",)), RECIPES["default"].with_steps(1)
+    run = SimpleNamespace(seed=0, recipe=recipe, scans=load_scans(rows[:2], rows[2:], [2], 2.0))
+    gains = {b"float": 1.0, b"close": 1.01, b"far": 1.1}
+    monkeypatch.setattr(package, "onnx_runtime", lambda graph: lambda _: {"probabilities": np.full(9, gains[graph])})
+    for faster, kept in ((b"close", b"close"), (b"far", b"float")):
+        monkeypatch.setattr(package, "quantised", lambda *_, faster=faster: faster)
+        assert package.in_8_bits(b"float", run) == kept
+
+
+def test_a_scan_marked_cropped_does_not_widen_the_tolerance_for_missing_brain(head):
+    shipped = Model.load().assess.__self__
+    bench, voxels = Bench(shipped.surveyor, shipped.grader, shipped.segmenter, 2.0), head.get_fdata()[:, :, :62] / 90
+
+    def tolerated_ml(*processing):
+        example = Example(voxels, None, (2, 2, 2), "T1w", "", frozenset(processing), False, "")
+        return calibrate_grades(bench, [example], 0, np.random.default_rng(0))[1]
+
+    assert tolerated_ml("cropped") < 25 < 100 < tolerated_ml()

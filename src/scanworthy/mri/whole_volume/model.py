@@ -9,13 +9,14 @@ import numpy as np
 from scanworthy.images.volumes.arrays import mask_box
 from scanworthy.images.volumes.volume import Volume
 from scanworthy.models.runtime import Runtime
-from scanworthy.mri.assessment import Assessment, Evidence, Finding, RefusalError
+from scanworthy.mri.assessment import Assessment, Evidence, RefusalError
 from scanworthy.mri.calibration import SegmentationErrors
 from scanworthy.mri.metrics import measure_metrics
 from scanworthy.mri.prepare import WorkingGrid, magnitudes
 from scanworthy.mri.segment import Segmentation, padded
 from scanworthy.mri.slices import SLAB_MM
 from scanworthy.mri.summarise import summarise
+from scanworthy.mri.verdict import Finding
 from scanworthy.mri.whole_volume.rating import RatingFit, excess_mean, quality
 from scanworthy.mri.whole_volume.spectra import line_profiles, spectral_profiles
 

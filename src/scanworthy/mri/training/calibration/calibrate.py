@@ -33,8 +33,8 @@ class Rows:
 def calibrate(bench: Bench, run: Run, rows: Rows, foreground: Sequence[int]) -> tuple[Calibration, dict[str, float]]:
     """Also returns the held-out scans' figures. A run of very few steps is only a trial, and gets few copies."""
     rng, copies = np.random.default_rng(run.seed), run.recipe.student.steps
-    scales, tolerated_ml = calibrate_grades(bench, run.validation.examples, copies, rng)
-    segmenting = errors.Segmenting(bench, scales, foreground)
+    scale, tolerated_ml = calibrate_grades(bench, run.validation.examples, copies, rng)
+    segmenting = errors.Segmenting(bench, scale, foreground)
     cases, others = segmenting.cases(rows.validation, copies, rng), segmenting.cases(rows.other_scanners, 0, rng)
     figures = {
         f"dice_{kind}": round(1 - float(np.mean([case.shortfall for case in cases if case.kind == kind])), 4)
@@ -43,14 +43,14 @@ def calibrate(bench: Bench, run: Run, rows: Rows, foreground: Sequence[int]) -> 
 
     known = [*rows.validation, *rows.training][:_KNOWN_SCANS]
     distinct = {_key(row): row for row in (*known, *rows.rated)}
-    views = {key: ratings.view(bench, scales, row) for key, row in track(list(distinct.items()), "Calibrating quality")}
+    views = {key: ratings.view(bench, scale, row) for key, row in track(list(distinct.items()), "Calibrating quality")}
     rated = [ratings.Rated(views[_key(row)], rating, patient_of(row)) for row, rating in read_ratings(rows.rated)]
     rating_model, rating_figures = ratings.calibrate_quality(rated, run.seed)
     # An artefact moves the features far more than a scanner does, but along few directions.
     cases_seen = [case.features for case in cases if case.kind != "flattened"]
     own_scanner = [*cases_seen, *(one.grades.brain_features for row in known for one in views[_key(row)])]
     calibration = Calibration(
-        scales,
+        scale,
         tolerated_ml,
         errors.fit_tissue_limits(cases, run.scans),
         errors.fit_errors([case for case in cases if case.kind != "flattened"], others),

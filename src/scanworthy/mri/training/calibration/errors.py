@@ -1,17 +1,16 @@
 """How the segmenter's variance maps to its real errors, and where it can no longer be trusted."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage, optimize, stats
 
 from scanworthy.images.volumes.volume import Volume
-from scanworthy.mri.calibration import SegmentationErrors, TissueLimits
+from scanworthy.mri.calibration import SegmentationErrors, SeverityScale, TissueLimits
 from scanworthy.mri.labelled import read_pair
 from scanworthy.mri.summarise import dice, dice_at_risk
 from scanworthy.mri.tissues import tissue_contrast
-from scanworthy.mri.training.calibration.grades import Scale
 from scanworthy.mri.training.calibration.trials import SEVERITIES, Bench, corrupted_copies
 from scanworthy.mri.training.scans import Scans
 from scanworthy.progress import track
@@ -41,7 +40,7 @@ class Case:
 @dataclass(frozen=True)
 class Segmenting:
     bench: Bench
-    scales: Mapping[str, Scale]
+    scale: SeverityScale
     foreground: Sequence[int]
 
     def cases(self, rows: Sequence[Row], copies: int, rng: np.random.Generator) -> list[Case]:
@@ -59,7 +58,7 @@ class Segmenting:
         return cases
 
     def _case(self, index: int, kind: str, volume: Volume, truth: np.ndarray) -> Case:
-        found, image, severities = self.bench.segment(seen := self.bench.observe(volume), self.scales)
+        found, image, severities = self.bench.segment(seen := self.bench.observe(volume), self.scale)
         volume_error = np.log(
             (found.foreground.sum() + 1) * found.working.voxel_ml / (truth.sum() * volume.grid.voxel_ml)
         )

@@ -1,7 +1,7 @@
 """Fitting `quality` to people's ratings, simply enough for a hundred rated scans."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,12 +10,11 @@ from sklearn.linear_model import Ridge
 
 from scanworthy.images.volumes.read import read_volume
 from scanworthy.mri.assess import measure
-from scanworthy.mri.calibration import on_scale
+from scanworthy.mri.calibration import SeverityScale
 from scanworthy.mri.grade import Grades
 from scanworthy.mri.metrics import Metrics
 from scanworthy.mri.quality import Familiarity, RatingModel, rating_terms
 from scanworthy.mri.ratings import GOOD
-from scanworthy.mri.training.calibration.grades import Scale
 from scanworthy.mri.training.calibration.trials import Bench, masked_copies
 from scanworthy.progress import say
 from scanworthy.stats import spearman
@@ -49,14 +48,14 @@ class Rated:
     patient: str
 
 
-def view(bench: Bench, scales: Mapping[str, Scale], row: Row) -> list[View]:
+def view(bench: Bench, scale: SeverityScale, row: Row) -> list[View]:
     """As it is, with its air zeroed, and stripped. The copies are measured on the first one's segmentation."""
     seen = bench.observe(read_volume(row.file("image")))
-    segmentation, _, severities = bench.segment(seen, scales)
+    segmentation, _, severities = bench.segment(seen, scale)
     views = [View(replace(seen.grades, slices=()), severities, metrics := measure(seen, segmentation))]
     for copy in map(bench.observe, masked_copies(seen)):
         views.append(
-            View(replace(copy.grades, slices=()), on_scale(copy.grades.severities, scales), replace(metrics, halo=None))
+            View(replace(copy.grades, slices=()), scale.severities(copy.grades.severities), replace(metrics, halo=None))
         )
     return views
 
@@ -117,7 +116,8 @@ def fit(rated: Sequence[Rated], seed: int) -> RatingModel:
             logs, features, ratings, inner = map(np.array, zip(*own, strict=True))
             fits[name], spread = _regression(logs, features, ratings, inner, spread)
     familiarity = fit_familiarity([one.grades.brain_features for scan in rated for one in scan.views])
-    return RatingModel(round(max(scan.rating for scan in rated), 3), GOOD, familiarity, fits)
+    sizes = [round(scan.views[0].grades.pixel_mm, 3) for scan in rated]
+    return RatingModel(round(max(scan.rating for scan in rated), 3), GOOD, familiarity, fits, (min(sizes), max(sizes)))
 
 
 def _regression(

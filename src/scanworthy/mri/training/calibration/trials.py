@@ -1,7 +1,7 @@
 """Running the new networks on held-out scans, as they are and with artefacts of known severity."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,7 @@ from scanworthy import simulate
 from scanworthy.artefacts import ARTEFACTS
 from scanworthy.images.volumes.volume import Volume
 from scanworthy.models.runtime import Runtime
-from scanworthy.mri.calibration import on_scale
+from scanworthy.mri.calibration import SeverityScale
 from scanworthy.mri.observe import Observation, observe
 from scanworthy.mri.segment import Segmentation, segment
 
@@ -30,11 +30,9 @@ class Bench:
     def observe(self, volume: Volume) -> Observation:
         return observe(self.surveyor, self.grader, volume)
 
-    def segment(
-        self, seen: Observation, scales: Mapping[str, Sequence[Sequence[float]]]
-    ) -> tuple[Segmentation, np.ndarray, np.ndarray]:
+    def segment(self, seen: Observation, scale: SeverityScale) -> tuple[Segmentation, np.ndarray, np.ndarray]:
         """Also the image that was segmented, and its severities."""
-        severities = on_scale(seen.grades.severities, scales)
+        severities = scale.severities(seen.grades.severities)
         return *segment(self.segmenter, seen, self.spacing_mm, severities), severities
 
 
