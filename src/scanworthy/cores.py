@@ -44,7 +44,8 @@ def _limits(controller: str, *names: str) -> Iterator[list[int]]:
 
 def allowed_threads() -> int:
     limit = os.environ.get("OMP_NUM_THREADS", "")
-    return max(1, min(allowed_cores(), most_threads.get() or (int(limit) if limit.isdigit() else 8)))
+    most = int(limit) if limit.isdigit() else 8
+    return max(1, min(allowed_cores(), most, most_threads.get() or most))
 
 
 def in_threads[T, R](work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

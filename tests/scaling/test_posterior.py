@@ -28,6 +28,8 @@ def test_the_solver_agrees_with_a_dense_one():
     root = sparse.random_array((90, 30), density=0.2, rng=0)
     matrix, right = (root.T @ root + sparse.eye_array(30)).tocsr(), np.random.default_rng(0).normal(size=(30, 4))
     np.testing.assert_allclose(solve(matrix, right), np.linalg.solve(matrix.toarray(), right), atol=5e-3)
+    with pytest.raises(ArithmeticError, match="converge"):
+        solve(matrix, right * np.nan)
 
 
 @pytest.mark.parametrize("size", [2, 6])

@@ -66,11 +66,15 @@ def run(job: Job, tasks: Sequence[Task], workers: Workers, batch_size: int = 1) 
         say(f"{len(tasks) - len(pending)} of {len(tasks)} were done before, and have not changed.")
     finished: Iterator[tuple[Task, Record]]
     if len(tasks) == 1 and not workers.scheduler:  # There is no other row to protect, and a worker is slow to start.
-        finished = ((task, _do(job, task)) for task in pending)
+        finished = ((task, _do_here(job, task, workers.jobs)) for task in pending)
     else:
         finished = _in_workers(job, pending, workers, batch_size)
-    with most_threads.set(workers.jobs):
-        yield from tracked(finished, len(pending), job.label)
+    yield from tracked(finished, len(pending), job.label)
+
+
+def _do_here(job: Job, task: Task, jobs: int | None) -> Record:
+    with most_threads.set(jobs):
+        return _do(job, task)
 
 
 def _in_workers(job: Job, tasks: Sequence[Task], workers: Workers, size: int) -> Iterator[tuple[Task, Record]]:

@@ -36,7 +36,7 @@ class ScanRanker:
 
     def _load(self) -> tuple[Ranker, mri.Model | None]:
         """With the MRI model that it learnt from, if that is not the one in use."""
-        ranker = Ranker.load(self.folder).silenced()
+        ranker = Ranker.load(self.folder).silenced
         manifest = ranker.preprocessing["mri"]
         if manifest == read_model(self.model_in_use, MRI_KIND)[0]:
             return ranker, None

@@ -145,8 +145,9 @@ class Ranker:
         """For a command, which says at once what Python would warn of at each score."""
         if not self.beats_chance:
             say(f"Warning: {NO_BETTER_THAN_CHANCE}")
-        return self.silenced()
+        return self.silenced
 
+    @cached_property
     def silenced(self) -> Ranker:
         """For the workers of a command that has `announced` it."""
         return replace(self, beats_chance=True)

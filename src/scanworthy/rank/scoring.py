@@ -34,9 +34,8 @@ def score_files(
     outputs, gallery = claim_table(out, "rank score", rb"^path.frame.score.spread.rank.unfamiliar"), f"{out.stem}.html"
     outputs.claim_page(gallery, "Ranking", report)
     version = fingerprint(model, KIND)
-    load: Callable[[], Ranker] = partial(load_once, version, _load_silenced, model.absolute(), crop, seed)
-    ranker = Ranker.load(model, crop=crop, seed=seed)
-    ranker.announced().refuse_volumes()
+    load: Callable[[], Ranker] = partial(load_once, version, Ranker.load, model.absolute(), crop=crop, seed=seed)
+    (ranker := load()).announced().refuse_volumes()
     columns = [*COLUMNS, *(["drivers", *ranker.usual] if ranker.usual else [])]
 
     def write(rows: Rows) -> None:
@@ -58,12 +57,8 @@ def score_files(
     return run_pictures(inputs, partial(_rows_of, load), repr((crop, seed, version)), records, parallelism, write)
 
 
-def _load_silenced(model: Path, crop: str | None, seed: int) -> Ranker:
-    return Ranker.load(model, crop=crop, seed=seed).silenced()
-
-
 def _rows_of(load: Callable[[], Ranker], file: Path) -> Rows:
-    ranker = load()
+    ranker = load().silenced
     frames = count(read_frames(file, ranker.crop), f"{file.name}, frames")
     return [_cells(score) for score in in_threads(ranker.score_frame, frames)]
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 _TOLERANCE = 1e-3
-_MAX_ITERATIONS = 300
+_MAX_ITERATIONS = 3000  # A chain of items with a thousand answers for each link takes about 100.
 
 
 def solve(matrix: sparse.csr_array, right: np.ndarray, start: np.ndarray | None = None) -> np.ndarray:
@@ -24,7 +24,7 @@ def solve(matrix: sparse.csr_array, right: np.ndarray, start: np.ndarray | None 
     direction, size = residual.copy(), _dot(residual, residual)
     for _ in range(_MAX_ITERATIONS):
         if (size <= enough).all():
-            break
+            return solution * scales
         image = matrix @ direction
         step = size / (_dot(direction, image) + tiny)
         residual -= np.multiply(step, image, out=image)
@@ -32,7 +32,7 @@ def solve(matrix: sparse.csr_array, right: np.ndarray, start: np.ndarray | None 
         size, last_size = _dot(residual, residual), size
         direction *= size / (last_size + tiny)
         direction += residual
-    return solution * scales
+    raise ArithmeticError("Conjugate gradients did not converge.")
 
 
 def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -144,11 +144,18 @@ def series_of(same_folder: Iterable[Examined]) -> list[Source]:
         if isinstance(one, Instance):
             # A file copied twice into one folder counts once, and one copy may have broken off.
             stack, key = stacks[one.stack], (one.uid, one.position_mm)
-            if key not in stack or one.path.stat().st_size > stack[key].path.stat().st_size:
+            if key not in stack or _bytes_of(one) > _bytes_of(stack[key]):
                 stack[key] = one
         elif one:
             problems.append(one)
     return problems + [Source.of_series(list(stack.values())) for stack in stacks.values()]
+
+
+def _bytes_of(instance: Instance) -> int:
+    try:
+        return instance.path.stat().st_size
+    except OSError:  # It has gone since its header was read.
+        return 0
 
 
 def _read_series(folders: Sequence[Sequence[Found]]) -> list[Source]:

@@ -18,6 +18,7 @@ from scanworthy.images.volumes.sources import Examined, Source, examine, examine
 from scanworthy.progress import tracked
 
 _FILES_IN_A_TASK = 200
+_SAMPLED_FILES = 20
 _FEWEST_FOR_WORKERS = 1500  # Starting them takes as long as reading about this many headers.
 
 
@@ -27,7 +28,8 @@ def index_series(records: Records, jobs: int | None, folders: Sequence[Sequence[
     for files in folders:
         # A file that was named may be only a part of its folder.
         folder, is_whole = files[0].path.parent, not any(found.named for found in files)
-        name, state = short_digest(str(real_path(folder))), signature(*(stamp(found.path) for found in files))
+        name = short_digest(str(real_path(folder)))
+        state = signature(*(stamp(found.path) for found in files)) if is_whole else ""
         if is_whole and (record := records.read(name)) and record.signature == state:
             sources += [Source.of_series([_restored(folder, one) for one in row["instances"]]) for row in record.rows]
         else:
@@ -43,7 +45,7 @@ def index_series(records: Records, jobs: int | None, folders: Sequence[Sequence[
 
 def _examined(files: Sequence[Found], jobs: int | None) -> Generator[Examined]:
     """In order, so that each folder can be recorded as soon as it is read."""
-    if len(files) < _FEWEST_FOR_WORKERS or (jobs or allowed_cores()) == 1:
+    if (jobs or allowed_cores()) == 1 or not _holds_many_headers(files):
         yield from map(examine, files)
         return
     parts, early, due = list(itertools.batched(files, _FILES_IN_A_TASK, strict=False)), {}, 0
@@ -52,6 +54,13 @@ def _examined(files: Sequence[Found], jobs: int | None) -> Generator[Examined]:
         while due < len(parts) and parts[due] in early:
             yield from early.pop(parts[due])
             due += 1
+
+
+def _holds_many_headers(files: Sequence[Found]) -> bool:
+    """By a sample, since a BIDS dataset has as many other files."""
+    if len(files) < _FEWEST_FOR_WORKERS:
+        return False
+    return any(isinstance(examine(found), Instance) for found in files[:: 1 + len(files) // _SAMPLED_FILES])
 
 
 def _restored(folder: Path, fields: dict[str, Any]) -> Instance:
