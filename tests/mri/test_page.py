@@ -1,6 +1,8 @@
 import base64
+import gc
 import io
 import re
+import weakref
 
 import nibabel as nib
 import numpy as np
@@ -62,3 +64,15 @@ def test_the_viewer_gets_every_slice_of_the_brain_and_nothing_of_the_face(head):
     assert np.corrcoef(scan.values[grey].astype(float) ** 2, own[grey])[0, 1] > 0.995
     face = np.s_[:, -12:, :12]
     assert (own[face].max() > 50, scan.values[face].max()) == (True, 0)
+
+
+def test_a_page_leaves_no_cycle_that_would_keep_its_scan_in_memory(tmp_path, head):
+    result = mri.check(head)
+    evidence = weakref.ref(result.evidence)
+    gc.disable()
+    try:
+        write_scan_page(result, result.row(), "head", tmp_path / "report.html")
+        del result
+        assert evidence() is None
+    finally:
+        gc.enable()

@@ -38,10 +38,14 @@ class Instance:
 
 def read_instance(path: Path) -> Instance | None:
     """None for a DICOM file that holds no picture, such as a DICOMDIR or a report."""
-    import pydicom  # Slow to import, and most runs meet no DICOM.
+    from pydicom.filereader import read_partial  # Slow to import, and most runs meet no DICOM.
+    from pydicom.tag import Tag
 
-    with warnings.catch_warnings(action="ignore"):  # pydicom's warnings quote header values.
-        header = pydicom.dcmread(path, stop_before_pixels=True, specific_tags=_TAGS, force=True)
+    last = int(max(tags := list(map(Tag, _TAGS))))
+    # pydicom's warnings quote header values.
+    with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
+        # Most of a header comes after these tags: private ones, and those of each frame.
+        header = read_partial(file, lambda tag, *_, **__: int(tag) > last, force=True, specific_tags=tags)
         if "Rows" not in header:
             kind = header.file_meta.get("MediaStorageSOPClassUID")
             if kind is None or "Image Storage" in kind.name:

@@ -1,7 +1,6 @@
 """Pictures of a checked scan. Pillow draws them in less time than matplotlib takes to import."""
 
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 from PIL import Image
@@ -40,7 +39,10 @@ class Painter:
         pixel_mm = pixel_mm if evidence.is_brain else lengths_mm.max() / _UNJUDGED_SIDE
         self._sides = np.maximum(1, np.round(lengths_mm / pixel_mm)).astype(int)
         self._face = np.broadcast_to(evidence.face, upright.voxels.shape)
-        self._survey, self._shown, self._visible = survey, cache(self._draw), cache(self._unhidden)
+        self._survey = survey
+        # Not functools' cache of a method, whose cycle would keep the scan in memory until a full collection.
+        self._drawn: dict[Plane, np.ndarray] = {}
+        self._unhidden: dict[Plane, np.ndarray] = {}
         planes = [self._cut(upright.voxels, plane)[::3, ::3] for plane in self.overview[:3]]
         bright = np.median([np.quantile(plane[plane >= plane.mean()], 0.85) for plane in planes])
         self.white = max(1.25 * float(bright), evidence.brain_level)
@@ -95,17 +97,21 @@ class Painter:
     def _grey(self, plane: Plane, gamma: float = 0.9) -> np.ndarray:
         return 255 * self._shown(plane) ** np.float32(gamma)
 
-    def _draw(self, plane: Plane) -> np.ndarray:
-        pixels = self._resized(self._cut(self._evidence.upright.voxels, plane), plane[0], (0, 0), (1, 1))
-        inside = 0 <= plane[1] < self._face.shape[plane[0]]
-        return np.clip(pixels / self.white, 0, 1) * (self._visible(plane) & inside)
+    def _shown(self, plane: Plane) -> np.ndarray:
+        if plane not in self._drawn:
+            pixels = self._resized(self._cut(self._evidence.upright.voxels, plane), plane[0], (0, 0), (1, 1))
+            inside = 0 <= plane[1] < self._face.shape[plane[0]]
+            self._drawn[plane] = np.clip(pixels / self.white, 0, 1) * (self._visible(plane) & inside)
+        return self._drawn[plane]
 
-    def _unhidden(self, plane: Plane) -> np.ndarray:
+    def _visible(self, plane: Plane) -> np.ndarray:
         """All but the face."""
-        visible = self._resized(self._cut(self._face, plane), plane[0], (0, 0), (1, 1)) < 0.5
-        if self._survey:
-            visible |= self._overlay(plane, self._survey.brain, self._survey.positions) > SPARED_BRAIN
-        return visible
+        if plane not in self._unhidden:
+            visible = self._resized(self._cut(self._face, plane), plane[0], (0, 0), (1, 1)) < 0.5
+            if self._survey:
+                visible |= self._overlay(plane, self._survey.brain, self._survey.positions) > SPARED_BRAIN
+            self._unhidden[plane] = visible
+        return self._unhidden[plane]
 
     @staticmethod
     def _cut(volume: np.ndarray, plane: Plane) -> np.ndarray:
