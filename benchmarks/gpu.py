@@ -168,6 +168,18 @@ def dice_of(student, sample):
     return dice(logits[0, 0].cpu().numpy() > 0, truth > 0.5)
 
 
+def through_float32(convolve):
+    """With the types that mixed precision gives. Many processors take minutes over one step in bfloat16 itself."""
+
+    def call(x, weight, bias=None, *arguments, **options):
+        if not torch.is_autocast_enabled("cpu"):
+            return convolve(x, weight, bias, *arguments, **options)
+        with torch.autocast("cpu", enabled=False):
+            return convolve(x.bfloat16().float(), weight.bfloat16().float(), bias, *arguments, **options).bfloat16()
+
+    return call
+
+
 def remembered(part, options):
     if not (path := options.out / f"{part.__name__}.json").exists():
         path.write_text(json.dumps(part(options)))
@@ -187,6 +199,8 @@ def main():
     options.out.mkdir(exist_ok=True)
     options.steps, options.trial_steps, options.patch = (200, 12, None) if options.device == "cuda" else (1, 1, 32)
     options.budget *= 1 if options.device == "cuda" else 1e-3
+    for name in ("conv3d", "conv_transpose3d") * (options.device == "cpu"):
+        setattr(torch.nn.functional, name, through_float32(getattr(torch.nn.functional, name)))
     table(f"Whole commands, with {options.steps} steps for each network", remembered(commands, options))
     table(f"`mri check` in torch on {options.device}, against ONNX on the CPU", remembered(verdicts, options))
     table("Seconds for a step of the segmenter", remembered(step_costs, options))

@@ -10,6 +10,9 @@ import scanworthy
 from scanworthy.artefacts import ARTEFACTS, CAUSES
 from scanworthy.errors import InputError, UsageError
 from scanworthy.images.volumes.nifti import write_nifti
+from scanworthy.images.volumes.volume import Volume
+from scanworthy.mri.coverage import check_coverage
+from scanworthy.mri.observe import observe
 
 check = scanworthy.mri.check
 X, Y, Z = np.ogrid[:181, :217, :181]
@@ -315,3 +318,16 @@ def test_a_head_that_fails_for_missing_brain_has_no_acceptable_quality(head):
     result = check(nib.Nifti1Image(voxels, head.affine))
     assert (result.verdict, result.quality) == ("fail", 0.5)
     assert "quality" not in result.reason
+
+
+def test_a_shallow_cut_is_named_by_its_face_where_the_survey_misses_little(colin, tissues):
+    top, shipped = np.flatnonzero(tissues[1].any(axis=(0, 1)))[-1], scanworthy.mri.Model.load().assess.__self__
+
+    def findings(cut_mm):
+        volume = Volume(colin.get_fdata(dtype=np.float32)[:, :, : top + 1 - cut_mm], colin.affine)
+        return check_coverage(observe(shipped.surveyor, shipped.grader, volume), tolerated_ml=1000)
+
+    assert not findings(0)
+    (cut,) = findings(10)
+    assert "the top of the brain is cut off" in cut.sentence
+    assert not cut.fails

@@ -35,7 +35,7 @@ def test_a_flagged_page_opens_on_what_was_found(tmp_path, head):
     page = page_of(head.get_fdata()[:, :, :64], head.affine, tmp_path)
     assert re.findall("<h2>(.*)</h2>", page)[0] == "What is missing"
     assert min(panel.max() for panel in pictures(page, "Missing")) > 200
-    assert "From the severities alone" in page
+    assert "Capped, since part of the brain is missing." in page
 
 
 def test_a_head_that_is_back_to_front_shows_nothing_but_its_brain(tmp_path, head):

@@ -50,14 +50,17 @@ class SliceModel:
         trusted = None if why_not else segmentation
         familiar = calibration.familiarity.distance(seen.grades.brain_features) <= calibration.familiarity.furthest
         quality, lacks_brain = ratings.quality(severities, seen.grades, metrics), bool(gaps and seen.survey)
+        source = "From the severities and a fit to people's ratings." if metrics else "From the severities alone."
         fail_below, review_below = ratings.limits
         ceiling = fail_below if any(gap.fails for gap in gaps) else review_below
+        if (lacks_brain or misorientation) and quality > ceiling:
+            quality, source = ceiling, f"Capped, since {why_not}."
         processing = recognise_processing(seen)
         return Assessment(
             severities=severities,
-            quality=min(quality, ceiling) if lacks_brain or misorientation else quality,
+            quality=quality,
             quality_limits=ratings.limits,
-            follows_ratings=metrics is not None,
+            quality_source=source,
             findings=findings,
             features=np.concatenate(
                 [seen.grades.brain_features, seen.grades.slice_features, severities], dtype=np.float32

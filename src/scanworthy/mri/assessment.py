@@ -71,8 +71,7 @@ class Assessment:
     """`quality_limits` are those under which a scan fails, and under which it needs review.
 
     `features` describe its quality, for a ranker to learn from. Without `grey_matter`, `why_unsegmented` says why.
-    The air of a stripped, masked or MP2RAGE scan is not real. Unless quality `follows_ratings`, it comes from the
-    severities alone; a model of 0.2.0 does not say.
+    The air of a stripped, masked or MP2RAGE scan is not real. `quality_source` is a sentence for its page.
     """
 
     severities: np.ndarray
@@ -87,4 +86,4 @@ class Assessment:
     grey_matter: GreyMatter | None = None
     why_unsegmented: str = ""
     has_real_air: bool = True
-    follows_ratings: bool | None = None
+    quality_source: str = ""

@@ -1,5 +1,7 @@
 """What is missing of a brain, and whether its header has it the right way round."""
 
+import itertools
+
 import numpy as np
 from scipy import ndimage
 
@@ -10,6 +12,7 @@ from scanworthy.mri.verdict import Finding
 
 PLANE_NAMES = ("sagittal", "coronal", "axial")
 _FAILING_SHARE = 0.05  # Of the brain.
+_WIDEST_END_CM2 = 20  # The face of a 5 mm cut from a sphere of a brain's size.
 _SURE = 0.9
 _BLANK = 0.12  # Of the planes on both sides.
 _SIDES = (("left", "right"), ("back", "front"), ("bottom", "top"))
@@ -27,7 +30,7 @@ def check_coverage(seen: Observation, tolerated_ml: float) -> list[Finding]:
     lost_ml, findings = missing_ml(seen.survey), _blank_slices(seen)
     fails = lost_ml > _FAILING_SHARE * seen.survey.brain.sum() * VOXEL_ML
     if findings or lost_ml <= tolerated_ml:
-        return findings
+        return findings or _cut_ends(seen, seen.survey)
     survey, amount = seen.survey, f"about {float(f'{lost_ml:.2g}'):.0f} ml"
     part = largest_part(survey.missing > 0.5)
     second = largest_part((survey.missing > 0.5) & ~part)
@@ -38,6 +41,21 @@ def check_coverage(seen: Observation, tolerated_ml: float) -> list[Finding]:
     else:
         what = f"{amount} at the {place} of the brain is cut off{_cause(seen, survey, part, place)}"
     return [Finding(f"Incomplete coverage: {what}.", fails)]
+
+
+def _cut_ends(seen: Observation, survey: Survey) -> list[Finding]:
+    """A shallow cut removes too little for the survey to be sure of, but leaves a wide face of brain."""
+    findings = []
+    for axis, end in itertools.product(range(3), (0, -1)):
+        planes = [own[[end]] if other == axis else own for other, own in enumerate(seen.working.positions)]
+        signal = seen.upright.voxels[np.ix_(*(np.round(own).astype(int) for own in planes))]
+        is_brain = (survey.resampled(survey.brain, planes) > 0.5) & (signal > seen.brain_level / 2)
+        if (area_cm2 := is_brain.sum() * seen.working.spacing_mm**2 / 100) > _WIDEST_END_CM2:
+            where = f"the {_SIDES[axis][end]} of the brain is cut off"
+            findings.append(
+                Finding(f"Incomplete coverage: {where}, and {area_cm2:.0f} cm² of it is in the last slice.")
+            )
+    return findings
 
 
 def _cause(seen: Observation, survey: Survey, part: np.ndarray, place: str) -> str:

@@ -44,7 +44,7 @@ def _pictures(result: Result, evidence: Evidence) -> dict[str, Any]:
         "only_brain": evidence.misoriented,
         "grey": found and found.segmentation and _grey_matter(found.segmentation, result, painter),
         "why_unsegmented": found and found.why_unsegmented,
-        "follows_ratings": found and found.follows_ratings,
+        "quality_source": found and found.quality_source,
     }
 
 

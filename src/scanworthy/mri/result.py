@@ -52,7 +52,7 @@ class Maps(Mapping[str, nib.Nifti1Image]):
 class Result:
     """What `check` found in one scan.
 
-    Each column of `scans.tsv` that is about the scan alone is an attribute, and is None where the table has `n/a`.
+    The columns of `scans.tsv` from `path` to `software` are attributes, and are None where the table has `n/a`.
 
     Attributes:
         verdict: `pass`, `review`, `fail` or `unsupported`.
