@@ -16,6 +16,7 @@ SCRIPTS = {
     "review_speed": [options.data],
     "picture_speed": [options.data],
     "python_speed": [options.data],
+    "training_speed": [options.data],
     "simulator_speed": [],
     "annotation_latency": [options.data],
 }
