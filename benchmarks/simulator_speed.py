@@ -6,6 +6,7 @@ import nibabel as nib
 import numpy as np
 import torch
 import torchio
+from threadpoolctl import threadpool_limits
 
 from scanworthy import simulate
 from scanworthy.mri.cohort.demo import SAMPLE
@@ -33,6 +34,7 @@ def mean_ms(corrupt):
 
 
 torch.set_num_threads(1)
+threadpool_limits(1)  # NumPy's BLAS, which the simulator uses on a CPU.
 volume = torch.tensor(np.ascontiguousarray(nib.load(SAMPLE).get_fdata(dtype=np.float32)))
 print("| artefact | scanworthy, ms | TorchIO, ms | ratio |\n| --- | --- | --- | --- |")
 for name, peer in PEERS.items():
