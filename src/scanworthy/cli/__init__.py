@@ -1,7 +1,5 @@
 """The command line's entry points. They import nothing slow until Ctrl-C is taken care of."""
 
-import atexit
-import gc
 import io
 import os
 import signal
@@ -29,7 +27,6 @@ def bids_main() -> None:
 def _exit_statuses() -> Iterator[None]:
     # OpenBLAS's idle threads otherwise spin for longer than its products here take.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
-    atexit.register(gc.freeze)  # Collecting every library's objects on the way out would take a tenth of a check.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name may not fit the terminal's encoding.
     try:

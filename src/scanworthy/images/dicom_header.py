@@ -41,7 +41,8 @@ def read_instance(path: Path) -> Instance | None:
     from pydicom.filereader import read_partial  # Slow to import, and most runs meet no DICOM.
     from pydicom.tag import Tag
 
-    last = int(max(tags := list(map(Tag, _TAGS))))
+    tags: list[int] = list(map(Tag, _TAGS))
+    last = int(max(tags))
     # pydicom's warnings quote header values.
     with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
         # Most of a header comes after these tags: private ones, and those of each frame.
